@@ -27,6 +27,14 @@ def pieces(value, *widths):
     return parts
 
 
+def positive_pieces(value, *widths):
+    """The same, with all but the last rounded down, so that their products with 0 agree in sign."""
+    parts = []
+    for width in widths[:-1]:
+        parts.append(float(mp.fsub(value, mp.fsum(parts), prec=width, rounding="d")))
+    return [*parts, rounded(value - mp.fsum(parts), widths[-1])]
+
+
 def fit(function, low, high, units, bits, centred=False):
     """The centre, then coefficients from the lowest. `units(x)` is the error allowed, in ULP of
     1."""
@@ -123,17 +131,24 @@ def of_either_type(bits):
     def expm1_rest(r):
         return (mp.expm1(r) - r) / r**2
 
+    def long_log_rest(r):
+        return (mp.log1p(r) - r + r * r / 2) / r**3
+
     logs, inverses = log_tables(bits)
+    rests = [rounded(-mp.log(i) - short, bits) for short, i in zip(logs, inverses, strict=True)]
     third = mp.cbrt(2)
     return {
         "ln2": pieces(ln2, 37 if is_double else 12, bits),
-        "half_pi": pieces(mp.pi / 2, bits, bits, bits),
+        "half_pi": pieces(mp.pi / 2, bits, bits),
+        "half_pi_long": positive_pieces(mp.pi / 2, bits, bits, bits),
         "exp_steps": [rounded(mp.mpf(2) ** (mp.mpf(k) / 16), bits) for k in range(16)],
         "exp": within(expm1_rest, -ln2 / 31.9, ln2 / 31.9, lambda r: 0.15 / r**2),
         "expm1": within(expm1_rest, -ln2 / 1.99, ln2 / 1.99, lambda r: 0.15 / abs(r)),
         "log_steps": logs,
         "log_inverses": inverses,
-        "log": within(lambda r: (mp.log1p(r) - r) / r**2, -0.033, 0.033, lambda r: 0.1 / abs(r)),
+        "log": within(lambda r: (mp.log1p(r) - r) / r**2, -0.033, 0.033, lambda r: 0.25 / abs(r)),
+        "long_log": within(long_log_rest, -0.033, 0.033, lambda r: 2**-13 / r**2),
+        **({} if is_double else {"log_rests": rests}),
         "arctanh": rest(mp.atanh, 0.2**2, 0.1),
         "sin": rest(mp.sin, quarter, 0.1 if is_double else 0.2),
         "cos": within(lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, 0, quarter, lambda z: 0.05 / z),
@@ -164,14 +179,11 @@ def of_doubles():
     def far_ratio(logarithm):
         return inverse_ratio(mp.exp(logarithm)) / mp.exp(logarithm / 2)
 
-    def long_log_rest(r):
-        return (mp.log1p(r) - r + r * r / 2) / r**3
-
     table = {
-        "half_pi_short": pieces(mp.pi / 2, 33, 33, 33, DOUBLE),
+        "half_pi_short": positive_pieces(mp.pi / 2, 33, 33, 33, DOUBLE),
+        "half_pi_quick": positive_pieces(mp.pi / 2, DOUBLE, 33, DOUBLE),
         "log2_e": pieces(1 / mp.log(2), DOUBLE, DOUBLE),
         "log10_e": pieces(1 / mp.log(10), DOUBLE, DOUBLE),
-        "long_log": fit(long_log_rest, -0.033, 0.033, lambda r: 2**-13 / r**2, DOUBLE),
         "erfcx1": relative(scaled_tail(1), -1, 1, 2),
         "erfcx2": relative(scaled_tail(2), -1, 1, 4),
         "erfinv": relative(inverse_ratio, 0, 6.25, 2),

@@ -15,6 +15,8 @@ from . import Call
 def modes(workload, dtype):
     if workload.name in ("camera", "elastic"):
         return ["rows", "columns"]
+    if workload.name == "logistic":
+        return ["separately", "one-series"]
     return ["operators", "vectorize"] if workload.name == "records-expression" else ["plain"]
 
 
@@ -33,6 +35,9 @@ def _transformed(workload, mode, f, columns):
     variables = workload.variables
     p = np.array(workload.shared, columns[0].dtype)
     match workload.name, mode:
+        case "logistic", "one-series":
+            series = fd.derivatives(f, 2)
+            return fd.vmap(lambda *sample: tuple(series(*sample))[1:]), columns
         case "logistic", _:
             slope, curvature = fd.derivative(f), fd.derivative(f, order=2)
             return fd.vmap(lambda *sample: (slope(*sample), curvature(*sample))), columns

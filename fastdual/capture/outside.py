@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import datetime
 import enum
+import itertools
 import keyword
 import operator
 import types
@@ -20,6 +21,7 @@ from typing import Any
 
 import numpy as np
 
+from fastdual_kernels.blocks import is_dense
 from fastdual_kernels.graph import C128, F64, I64, DType, Graph, Node
 
 from .. import arrays
@@ -37,6 +39,7 @@ MISSING: Any = object()
 _SMALL_INTEGER = 16
 # Longer lists of floats go to the kernel as one table.
 _MOST_PARAMETERS = 32
+_MOST_PAIRED = 12
 
 _BY_IDENTITY = (
     type,
@@ -173,23 +176,20 @@ class Outside:
             self._extents[slot] = self._parameter(slot, I64, python=True)
         return self._extents[slot]
 
-    def reader(self, names: Sequence[str]) -> Callable[..., tuple[Any, ...] | None]:
-        """The prologue, as a function of (function, args, kwargs) that gives the kernel's
-        arguments."""
+    def guard_distinct(self) -> None:
+        """What was two objects must not become one: `is`, and a store, would tell."""
         groups = defaultdict(list)
         for slot in self._slots.values():
             value = self.prologue.values[slot]
             if slot in self._adopted:
                 groups[getattr(value, "__code__", None) or type(value)].append(slot)
-        # What was two objects must not become one: `is`, and a store, would tell.
         for slots in groups.values():
-            if len(slots) == 2:
-                self.prologue.miss_if(" is ".join(slots))
-            elif len(slots) > 2:
+            if len(slots) <= _MOST_PAIRED:
+                for pair in itertools.combinations(slots, 2):
+                    self.prologue.miss_if(" is ".join(pair))
+            else:
                 identities = ", ".join(f"id({slot})" for slot in slots)
                 self.prologue.miss_if(f"len({{{identities}}}) != {len(slots)}")
-        unpack = f"[{', '.join(names)}] = args"
-        return self.prologue.function("function, args, kwargs", unpack, self.feeds)
 
     def adopt(self, slot: str) -> Any:
         """What the user's code sees of the value in `slot`."""
@@ -253,8 +253,9 @@ class Outside:
             prologue.miss_if(f"{slot} is not {prologue.constant(value)}")
             return value
         if kind in _BY_EQUALITY:
-            self.guard_type(slot)
-            prologue.miss_if(f"{slot} != {prologue.constant(value)}")
+            same, kind_name = prologue.constant(value), prologue.constant(kind)
+            differs = f"type({slot}) is not {kind_name} or {slot} != {same}"
+            prologue.miss_if(f"{slot} is not {same} and ({differs})")
             return value
         if isinstance(value, _BY_SPELLING):
             self._guard_spelling(slot)
@@ -329,8 +330,12 @@ class Outside:
 
     def _table(self, slot: str, dtype: DType) -> Node:
         if slot not in self._tables:
-            dense = self.prologue.call(np.ascontiguousarray, slot, self.prologue.constant(dtype))
-            self.feeds.append(self.prologue.evaluate(dense))
+            value, dense = self.prologue.values[slot], slot
+            # A later array that is not dense is refused by the quick entry, and copied then.
+            if not (type(value) is np.ndarray and value.ndim and is_dense(value, dtype)):
+                copy = self.prologue.call(np.ascontiguousarray, slot, self.prologue.constant(dtype))
+                dense = self.prologue.evaluate(copy)
+            self.feeds.append(dense)
             self._tables[slot] = self.graph.table(dtype)
         return self._tables[slot]
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from fastdual_kernels.runtime import Draft
+
 
 class Prologue:
     """Expressions are made of slot names only; users' values and text enter through `constant`."""
@@ -33,8 +35,8 @@ class Prologue:
             try:
                 self.values[slot] = eval(expression, self.values)
             except Exception as error:
-                kind = self.constant(type(error))
-                self._lines += [f"try: {expression}; return None", f"except {kind}: pass"]
+                again = self.call(_raises, f"lambda: {expression}", self.constant(type(error)))
+                self.miss_if(f"not {again}")
                 raise
             self._slots[expression] = slot
             self._lines.append(f"{slot} = {expression}")
@@ -45,15 +47,14 @@ class Prologue:
             self._guards.add(condition)
             self._lines.append(f"if {condition}: return None")
 
-    def function(
-        self, header: str, first_line: str, results: Sequence[str]
-    ) -> Callable[..., tuple[Any, ...] | None]:
-        """Gives the values of `results`, or None if a guard or a read fails."""
-        body = [first_line, *self._lines, f"return ({''.join(f'{r}, ' for r in results)})"]
-        source = "\n".join(
-            [f"def read({header}):", " try:", *(f"  {line}" for line in body), " except Exception:"]
-        )
-        namespace = dict(self._constants)
-        exec(compile(f"{source} return None", "<fastdual prologue>", "exec"), namespace)
-        read: Callable[..., tuple[Any, ...] | None] = namespace.pop("read")
-        return read
+    def draft(self, parameters: Sequence[str], first_lines: Sequence[str]) -> Draft:
+        """The start of a script, which misses if a guard or a read fails."""
+        return Draft(parameters, [*first_lines, *self._lines], self._constants)
+
+
+def _raises(read: Callable[[], Any], kind: type[Exception]) -> bool:
+    try:
+        read()
+    except kind:
+        return True
+    return False

@@ -54,7 +54,8 @@ class Replay:
         if node.op == "table":
             return self._feeds[node.attr]
         if node.op == "parameter":
-            return prologue.call(type(node.dtype.type(0).item()), self._feeds[node.attr])
+            kind, feed = type(node.dtype.type(0).item()), self._feeds[node.attr]
+            return feed if type(prologue.values[feed]) is kind else prologue.call(kind, feed)
         if node.op == "length":
             return f"{args[0]}.size"
         if node.op == "load":

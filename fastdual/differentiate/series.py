@@ -14,8 +14,6 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NoReturn
 
-import numpy as np
-
 from fastdual_kernels.graph import DType
 
 from ..errors import UnsupportedError
@@ -95,7 +93,11 @@ class Series(Carrier):
 
 
 def scaled(term: Term, factor: int | Fraction) -> Term:
-    return term if term is None or factor == 1 else term * like(factor, term)
+    if term is None or factor == 1:
+        return term
+    if type(term) is Traced and term.node.op == "negative":
+        return -scaled(-term, factor)
+    return operator.mul(*_gathered(term, like(factor, term)))
 
 
 def _is_zero(term: Term) -> bool:
@@ -118,7 +120,7 @@ class Ring:
         self.live = True
         self.comparisons = 0
         self.met: set[str] = set()  # "tie", and the names of what is not holomorphic
-        self._divide = ratio if sharing or order > 2 else divide
+        self._divide = ratio if sharing or order > 1 else divide
         self._remembered: dict[tuple[Any, ...], tuple[Any, Sequence[Any]]] = {}
         self._expanding = False
 
@@ -188,20 +190,18 @@ class Ring:
         return primitive(first, second)
 
     def quotient(self, a: Any, b: Any, primitive: Primitive) -> Any:
-        lead = self.value(b)
+        lead, divided = self.value(b), ratio if primitive is ratio else self._divide
         result: Series
 
         def following(k: int) -> Term:
             lower = (self.term(b, j) for j in range(1, k + 1))
             products = [(-t, result.term(k - j)) for j, t in enumerate(lower, 1) if t is not None]
             rest = self.total([(self.term(a, k),), *products])
-            return (
-                None
-                if rest is None
-                else (ratio if primitive is ratio else self._divide)(rest, lead)
-            )
+            return None if rest is None else divided(rest, lead)
 
-        result = self._masked(primitive(self.value(a), lead), following, (a, b))
+        # Inside a rule, the first term is a derivative too.
+        first = divided if self._expanding else primitive
+        result = self._masked(first(self.value(a), lead), following, (a, b))
         return result
 
     def _result(self, primitive: Primitive, args: Sequence[Any]) -> Any:
@@ -307,14 +307,13 @@ def shared(tangent: Term) -> Term:
 
 
 def _gathered(a: Any, b: Any) -> tuple[Any, Any]:
-    """(x c) d as x (c d), for constants whose product is exact."""
+    """(x c) d as x (c d), for constants whose product is of moderate size."""
     a, b = (b, a) if constant(a) is not None else (a, b)
     if type(a) is type(b) is Traced and a.node.op == "multiply" and a.node.dtype == b.node.dtype:
         x, c, d = *a.node.args, b.node
-        if c.op == d.op == "const" and c.dtype.kind == "f":
-            values = [float(node.attr) for node in (c, d, c * d)]
-            if np.isfinite(values).all() and Fraction(values[0]) * Fraction(values[1]) == values[2]:
-                return Traced(x), Traced(c * d)
+        are_real = c.op == d.op == "const" and c.dtype.kind == "f"
+        if are_real and 2.0**-100 < abs((c * d).attr) < 2.0**100:
+            return Traced(x, a.python, a.weak), Traced(c * d, b.python, b.weak)
     return a, b
 
 

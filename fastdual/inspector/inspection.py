@@ -55,7 +55,7 @@ class Inspection:
 
     @cached_property
     def lowered(self) -> Program:
-        return lowered(self.kernel.program, self.target)
+        return lowered(self.kernel.program, self.target, general=self.scalar)
 
     @cached_property
     def module(self) -> Module:

@@ -38,7 +38,7 @@ def call_point(
     `values` has the elements of each input, each parameter, and (address, length) for each table.
     """
     target = _target(context)
-    module = emitted(lowered(program, target), target, Form(scalar=True))
+    module = emitted(lowered(program, target, general=True), target, Form(scalar=True))
     name = f"fastdual_{hashlib.sha256(module.ir.encode()).hexdigest()[:24]}"
     text = module.ir.replace("define i64 @body(", f"define i64 @{name}(")
     for function in module.foreign:

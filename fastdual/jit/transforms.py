@@ -26,12 +26,12 @@ from fastdual_kernels.walker import run_kernel
 from ..numbers.traced import machine_dtype
 from ..transforms import Specialised, Transform, vmap
 from ..transforms.mapping import Vmap
+from ..transforms.results import Results, spelled
 from ..trees import flatten
 from .link import call_point
 
-_SIZES = range(
-    1, 13
-)  # numba's types have no sizes, so we look for the least that the function takes
+# Numba's types have no sizes, so we look for the least that the function takes.
+_SIZES = range(1, 13)
 
 # Compiled callers refer to these by address, and numba never frees its code.
 _KEPT: list[Any] = []
@@ -177,10 +177,8 @@ def _type_of(result: Any) -> Any:
     return from_dtype(result.dtype)
 
 
-def _spelled(tree: Any) -> str:
-    return (
-        f"({''.join(f'{_spelled(part)}, ' for part in tree)})" if type(tree) is tuple else str(tree)
-    )
+def _returned(results: Results, names: list[str]) -> str:
+    return f"    return {spelled(results.rebuild(range(len(names))), names)}"
 
 
 def _leaves(name: str, example: Any) -> Iterator[tuple[str, Any]]:
@@ -205,7 +203,11 @@ def _point_lines(
         for index in np.ndindex(leaf.shape)
     ]
     scope["point"] = _point_intrinsic(found)
-    lines, results, place = [f"r = point({_spelled(tuple(elements))})", "if not r[0]:"], [], 1
+    lines, results, place = (
+        [f"r = point(({''.join(f'{e}, ' for e in elements)}))", "if not r[0]:"],
+        [],
+        1,
+    )
     for i, layout in enumerate(found.results.layouts):
         kind = f"np.{layout.dtype.type.__name__.replace('bool', 'bool_')}"
         lines.append(
@@ -217,7 +219,7 @@ def _point_lines(
         lines += (f"    y{i}[{index}] = r[{k}]" for k, index in indices)
         place += math.prod(layout.point)
         results.append(f"y{i}")
-    lines.append(f"    return {_spelled(found.results.rebuild(results))}")
+    lines.append(_returned(found.results, results))
     return [f"if {' and '.join(sizes)}:", *(f"    {line}" for line in lines)] if sizes else lines
 
 
@@ -278,11 +280,11 @@ def _batch_lines(
         *lines,
         *(f"slots[{place}, 0] = x{place}.ctypes.data" for place in (*arrays, *results)),
         "status = run_kernel({}, {}, slots.ctypes.data, x{}.size)".format(
-            *found.kernel.native, results[0]
+            *found.kernel.entry.unlocked(), results[0]
         ),
         f"keep(slots, {', '.join(f'x{place}' for place in arrays)})",
         "if not status:",
-        f"    return {_spelled(found.results.rebuild(f'x{place}' for place in results))}",
+        _returned(found.results, [f"x{place}" for place in results]),
     ]
 
 

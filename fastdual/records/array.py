@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fastdual_kernels.graph import DType
+from fastdual_kernels.runtime import Dispatcher, script
 
 from ..errors import ArgumentTypeError, ArgumentValueError, UnsupportedError
 from ..numbers import Dual, Number
@@ -27,39 +28,83 @@ HANDLERS: dict[Any, Callable[..., Any]] = {}
 _WEAK = (bool, int, float, complex)
 # Exponents that are worth a kernel of their own, made of products and a root.
 _UNROLLED = frozenset(halves / 2 for halves in range(-32, 33))
-_new = object.__new__
 
 
-def _operator(name: str, swapped: bool = False) -> Callable[[DualArray, Any], Any]:
-    """With the common operands, a call after the first goes straight to the kernel."""
+class _Method(Dispatcher):
+    """A method whose common calls go straight to a kernel that an earlier call put in `entries`.
+
+    Each route is the lines that find the `kernel`, and its operands.
+    """
+
+    def __init__(
+        self, routes: Sequence[tuple[list[str], str]], general: Callable[..., Any]
+    ) -> None:
+        self.entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        self._lines, self._general = routes, general
+
+    def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._lines:
+            names = {"entries": self.entries, "DualArray": DualArray, "ndarray": np.ndarray}
+            names |= {"new": object.__new__, "keep": DualArray._pairs.__set__, "small": _UNROLLED}  # type: ignore[misc]
+            ending = [
+                "if pairs.ndim < 2: return None",
+                "made = new(DualArray)",
+                "_ = keep(made, pairs)",
+            ]
+            self._routes = tuple(
+                script(
+                    ["method", "args", "kwargs"],
+                    [*lines, f"[pairs] = kernel({operands})", *ending, "return made"],
+                    names,
+                )
+                for lines, operands in self._lines
+            )
+            self._lines = ()
+        return self._general(*args, **kwargs)
+
+
+def _operator(name: str, swapped: bool = False) -> Any:
     primitive = PRIMITIVES[name]
-    constants = _UNROLLED if name == "power" and not swapped else ()
-    entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+    is_power = name == "power" and not swapped
 
-    def method(self: DualArray, other: Any) -> Any:
-        pairs, kind = self._pairs, type(other)
-        if kind is DualArray:
-            value = other._pairs
-            key: tuple[Any, ...] = pairs.dtype, value.dtype
+    def general(self: DualArray, other: Any) -> Any:
+        kind, key = type(other), None
+        if kind is DualArray or (kind is np.ndarray and other.dtype.kind == "f"):
+            key = (other._pairs if kind is DualArray else other).dtype
         elif kind is float or (kind is int and -(2**63) < other < 2**63):
-            value, key = other, (pairs.dtype, kind, other if other in constants else None)
-        elif kind is np.ndarray and other.dtype.kind == "f":
-            value, key = other, (pairs.dtype, kind, other.dtype)
+            key = other if is_power and other in _UNROLLED else None
         elif self._accepts(other):
             return elementwise(primitive, (other, self) if swapped else (self, other))
         else:
             return NotImplemented
-        direct = entries.get(key)
-        if direct is not None:
-            results = direct(value, pairs) if swapped else direct(pairs, value)
-            if results is not None and results[0].ndim > 1:
-                made = _new(DualArray)
-                made._pairs = results[0]
-                return made
         call = operation(primitive, *((other, self) if swapped else (self, other)))
-        entries[key] = call.kernel.direct
+        method.entries[self._pairs.dtype, kind, key] = call.kernel.direct
         return _result(call)
 
+    def route(kind: str, value: str, key: str) -> tuple[list[str], str]:
+        lines = ["[self, other] = args", f"if type(other) is not {kind}: return None"]
+        lines += ["a = self._pairs", f"b = {value}", f"kernel = entries[a.dtype, {kind}, {key}]"]
+        return lines, "b, a" if swapped else "a, b"
+
+    scalar = "b if b in small else None" if is_power else "None"
+    routes = [route("DualArray", "other._pairs", "b.dtype"), route("float", "other", scalar)]
+    routes += [route("int", "other", scalar), route("ndarray", "other", "b.dtype")]
+    method = _Method(routes, general)
+    return method
+
+
+def _ufunc_method() -> Any:
+    def general(self: DualArray, ufunc: np.ufunc, how: str, *args: Any, **options: Any) -> Any:
+        key = ufunc, self._pairs.dtype
+        is_plain = len(args) == 1 and how == "__call__" and not options
+        primitive = primitive_of(ufunc) if is_plain and key not in method.entries else None
+        if primitive and primitive.kind in ("float", "same"):
+            method.entries[key] = operation(primitive, self).kernel.direct
+        return HANDLERS["ufunc"](ufunc, how, *args, **options)
+
+    lines = ["[self, ufunc, how, _] = args", "if kwargs or how != '__call__': return None"]
+    lines += ["a = self._pairs", "kernel = entries[ufunc, a.dtype]"]
+    method = _Method([(lines, "a")], general)
     return method
 
 
@@ -83,9 +128,6 @@ def _part(index: int) -> Any:
         self._pairs[..., index] = value
 
     return property(lambda self: self._pairs[..., index], assign, doc="A view of one part.")
-
-
-_unary_entries: dict[tuple[np.ufunc, DType], Callable[..., Any]] = {}
 
 
 class DualArray(Operators, Compilable):
@@ -203,19 +245,7 @@ class DualArray(Operators, Compilable):
     def _apply(self, primitive: Primitive, args: Sequence[Any]) -> Any:
         return elementwise(primitive, args)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
-        if len(args) == 1 and method == "__call__" and not options:
-            pairs = self._pairs
-            direct = _unary_entries.get((ufunc, pairs.dtype))
-            if direct is not None:
-                results = direct(pairs)
-                if results is not None and pairs.ndim > 1:
-                    made = _new(DualArray)
-                    made._pairs = results[0]
-                    return made
-            elif (primitive := primitive_of(ufunc)) and primitive.kind in ("float", "same"):
-                _unary_entries[ufunc, pairs.dtype] = operation(primitive, self).kernel.direct
-        return HANDLERS["ufunc"](ufunc, method, *args, **options)
+    __array_ufunc__ = _ufunc_method()
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return HANDLERS["function"](function, *args, **options)
@@ -251,7 +281,7 @@ DualArray.__module__ = "fastdual"  # pickles name the public class
 
 def from_pairs(pairs: Array) -> DualArray:
     """The DualArray whose parts lie along the last axis of `pairs`; a view if they are adjacent."""
-    made = _new(DualArray)
+    made = object.__new__(DualArray)
     made._pairs = pairs if pairs.strides[-1] == pairs.itemsize else pairs.copy()
     return made
 

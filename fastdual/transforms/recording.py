@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from fastdual_kernels.graph import (
     Program,
     ordered,
 )
+from fastdual_kernels.runtime import Draft
 
 from .. import arrays, differentiate
 from ..capture import Evaluator
@@ -38,12 +38,14 @@ Reason = tuple[Origin | None, str]
 
 
 class Recording(NamedTuple):
-    """`read(function, args, kwargs)` gives the program's arguments, or None for another call.
+    """`guards` starts a script of (transform, args, kwargs), which misses on another kind of call.
+    After it, `feeds` lists the program's arguments.
 
     The program's flag marks the points that must run one by one. Without a program, all must.
     """
 
-    read: Callable[..., tuple[Any, ...] | None]
+    guards: Draft
+    feeds: str
     program: Program | None
     results: Results | None
     input_names: list[str]
@@ -80,8 +82,12 @@ class Recorder:
         if program is not None:
             self._refuse_misreading(session, program)
         names = [column.name for column in self._call.mapped]
-        read = self._outside.reader(self._names)
-        return Recording(read, program, results, names, reasons, session.notes, doubts.conditions)
+        self._outside.guard_distinct()
+        opening = [f"[{', '.join(self._names)}] = args", "function = transform.function"]
+        guards = self._prologue.draft(["transform", "args", "kwargs"], opening)
+        feeds = "".join(f"{feed}, " for feed in self._outside.feeds)
+        findings = reasons, session.notes, doubts.conditions
+        return Recording(guards, feeds, program, results, names, *findings)
 
     def _evaluate(self, session: Evaluator) -> tuple[Flat, list[Any]]:
         call = self._call
@@ -151,12 +157,9 @@ class Recorder:
         if isinstance(column.value, np.ndarray):
             self._outside.guard_array(slot)
         if not self._call.recipe.elementwise:
-            batch_ndim = len(column.batch)
-            self._prologue.miss_if(
-                f"{slot}.shape[{batch_ndim}:] != {column.value.shape[batch_ndim:]}"
-                if column.point
-                else f"{slot}.ndim != {column.value.ndim}"
-            )
+            self._prologue.miss_if(f"{slot}.ndim != {column.value.ndim}")
+            for axis, size in enumerate(column.point, len(column.batch)):
+                self._prologue.miss_if(f"{slot}.shape[{axis}] != {size}")
         self._outside.feeds.append(slot)
         self._input_slots.append(slot)
         dtype = machine_dtype(column.dtype)
@@ -169,8 +172,7 @@ class Recorder:
         """Kernels broadcast an axis of one point, which a mapped axis must not."""
         mapped = list(zip(self._call.mapped, self._input_slots, strict=True))
         for level in range(len(self._call.shape)):
-            size = f"{{}}.shape[{level}]" if level else "len({})"
-            sizes = [size.format(slot) for column, slot in mapped if level in column.levels]
+            sizes = [f"{slot}.shape[{level}]" for column, slot in mapped if level in column.levels]
             if len(sizes) > 1:
                 self._prologue.miss_if(f"not {' == '.join(sizes)}")
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastdual_kernels import memory
+from fastdual_kernels import runtime
 from fastdual_kernels.graph import DType
 
 from ..errors import ArgumentTypeError, ArgumentValueError
@@ -52,28 +51,24 @@ class Results:
         self.rebuild = rebuild
         self.moves_axes = any(layout.axes != 0 for layout in layouts)
 
-    def quick_pack(self) -> Callable[[tuple[Any, ...]], Any] | None:
-        """A cheaper `pack`, if a kernel's results need nothing but their places in the tree."""
+    def packing(self, names: list[str]) -> tuple[str, dict[str, Any]] | None:
+        """`pack` as an expression and its constants, if the results are of the kernel's types."""
         if any(lay.dtype != machine_dtype(lay.dtype) for lay in self.layouts):
             return None
-        if any(lay.dual for lay in self.layouts):
-            is_alone = type(self.rebuild([0] * len(self.layouts))) is int
-            return (lambda results: _duals(results[0])) if is_alone else None
-        marks = tuple(range(len(self.layouts)))
-        example = self.rebuild(marks)
-        if type(example) is int:
-            return operator.itemgetter(0)
-        if type(example) is tuple and example == marks:
-            return tuple
-        spelling = _spelled(example)
-        return self.rebuild if spelling is None else eval(f"lambda results: {spelling}")
+        pairs = zip(names, self.layouts, strict=True)
+        leaves = [f"duals({name})" if lay.dual else name for name, lay in pairs]
+        tree = self.rebuild(range(len(leaves)))
+        expression = (
+            spelled(tree, leaves) or f"rebuild({spelled(tuple(range(len(leaves))), leaves)})"
+        )
+        return expression, {"duals": _duals, "rebuild": self.rebuild}
 
     def allocate(self, batch: tuple[int, ...]) -> list[Array | None] | None:
         """Arrays to fill, for the results that must not be laid out as the kernel would."""
         if not self.moves_axes:
             return None
         return [
-            memory.empty(lay.shape(batch) + (2,) * lay.dual, lay.dtype).transpose(
+            runtime.empty(lay.shape(batch) + (2,) * lay.dual, lay.dtype).transpose(
                 lay.order(len(batch))
             )
             if lay.axes != 0
@@ -135,11 +130,11 @@ def _finished(array: Array, layout: Layout, ndim: int) -> Any:
     return array if array.ndim else array[()]
 
 
-def _spelled(tree: Any) -> str | None:
-    """Nested tuples of positions, as an expression."""
+def spelled(tree: Any, leaves: Sequence[str]) -> str | None:
+    """Nested tuples of positions among `leaves`, as an expression."""
     if type(tree) is int:
-        return f"results[{tree}]"
-    parts = [_spelled(part) for part in tree] if type(tree) is tuple else [None]
+        return leaves[tree]
+    parts = [spelled(part, leaves) for part in tree] if type(tree) is tuple else [None]
     return None if None in parts else f"({''.join(f'{part}, ' for part in parts)})"
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import types
 import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 
 from fastdual_kernels.errors import Flagged
 from fastdual_kernels.graph import Node, Program
+from fastdual_kernels.runtime import Dispatcher
 
 from .. import adapters
 from ..arguments import Arguments, joined
@@ -45,7 +45,7 @@ class Specialised(NamedTuple):
     results: Results | None = None
 
 
-class Transform(Compilable):
+class Transform(Dispatcher, Compilable):
     """A function made from `function`. Subclasses say which arguments are columns, and what
     the result is at one point."""
 
@@ -75,20 +75,13 @@ class Transform(Compilable):
         self.options = options
         self.settings = f"{self.name} {ties} {self.errors} {options}"
         self._recent: Variant | None = None
+        self._routes = ()
         self._warned = False
         self.__wrapped__ = function  # gives `inspect.signature` the function's parameters
         self.__name__ = f"{self.name}({getattr(function, '__name__', type(function).__name__)})"
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        variant = self._recent
-        values = None if variant is None else variant.read(self.function, args, kwargs)
-        if values is not None:
-            results = variant.direct(*values)  # type: ignore[union-attr]
-            if results is not None:
-                return variant.pack(results)  # type: ignore[union-attr]
+    def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            if variant is not None and values is not None:
-                return self._run(variant, values, args, kwargs, None)
             return self._call(args, kwargs)
         except Exception as error:
             raise error.with_traceback(user_traceback(error))  # noqa: B904
@@ -119,7 +112,7 @@ class Transform(Compilable):
         self, *args: Any, careful: bool | None = None
     ) -> tuple[Variant, tuple[Any, ...]]:
         """The variant that serves a call on kernels' own types, and its arguments."""
-        found = family_of(self._family_key).find(self.function, args, {}, careful)
+        found = family_of(self._family_key).find(self, tuple(args), {}, careful)
         return found or self._variant(self._bound(args, {}), args, {}, careful)
 
     def _columns(self, arguments: Arguments) -> list[Column]:
@@ -167,12 +160,12 @@ class Transform(Compilable):
         arguments = joined(args, kwargs)
         return Call(self, arguments, self._columns(arguments))
 
-    def _call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         session = ACTIVE.get()
         if session is not None:
             return self._inline(session, args, kwargs)
         out = kwargs.pop("out", None) if self.takes_out else None
-        found = family_of(self._family_key).find(self.function, args, kwargs)
+        found = self._found(args, kwargs)
         if found is None:
             adapter = adapters.adapter_for([*args, *kwargs.values()])
             if adapter is None:
@@ -180,9 +173,24 @@ class Transform(Compilable):
             if out is not None:
                 raise ArgumentTypeError("out can be given only if the arguments are NumPy's arrays")
             return adapter(adapters.Request(self, joined(args, kwargs)))
-        self._recent = variant = found[0]
-        results = variant.direct(*found[1]) if out is None else None
-        return self._run(*found, args, kwargs, out) if results is None else variant.pack(results)
+        variant, values = found
+        if out is not None:
+            if variant.fills(values, out):
+                return out
+        elif variant is not self._recent:  # else its route has just missed
+            self._recent, self._routes = variant, variant.routes
+            for route in variant.routes:
+                if (result := route(self, args, kwargs)) is not None:
+                    return result
+        return self._run(variant, values, args, kwargs, out)
+
+    def _found(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Variant, tuple[Any, ...]] | None:
+        recent = self._recent
+        if recent is not None and (values := recent.read(self, args, kwargs)) is not None:
+            return recent, values
+        return family_of(self._family_key).find(self, args, kwargs)
 
     def _first_call(self, call: Call, args: Sequence[Any], kwargs: dict[str, Any], out: Any) -> Any:
         if call.exact:
@@ -195,16 +203,16 @@ class Transform(Compilable):
         _ = call.shape  # shapes that do not match are refused before any compiling
         family = family_of(self._family_key)
         with registry.capturing:
-            found = family.find(self.function, args, kwargs, careful)
+            found = family.find(self, tuple(args), kwargs, careful)
             if found is None:
                 variant = Variant(call, bool(careful))
-                values = variant.read(self.function, args, kwargs)
+                values = variant.read(self, tuple(args), kwargs)
                 if values is None and variant.kernel is not None:
                     raise FastdualError("what the function reads changed while it was compiled")
                 if values is not None:
                     family.add(variant)
                 found = variant, values or ()
-        self._recent = found[0]
+        self._recent, self._routes = found[0], found[0].routes
         return found
 
     def _run(
@@ -255,10 +263,6 @@ class Transform(Compilable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _remade, (type(self), self.function, self.ties, self.errors, self.options)
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        """As a decorator of a method, it binds as the method would have."""
-        return self if instance is None else types.MethodType(self, instance)
 
     def __repr__(self) -> str:
         return f"fastdual.{self.__name__}"

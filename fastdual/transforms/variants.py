@@ -8,7 +8,7 @@ import threading
 import time
 import types
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,45 +20,66 @@ from fastdual_kernels.kernel import Kernel
 from .. import differentiate
 from .call import Call
 from .columns import batch_shape
-from .recording import Recorder
+from .recording import Recorder, Recording
+from .results import Results
 
 # These bound the machine code that a process holds.
 MOST_FAMILIES = 512
 MOST_VARIANTS = 32
 
 
-def _cannot_serve(*_: Any) -> None:
-    return None
-
-
 class Variant:
-    """A `careful` one resolves ties in its kernel; the others only notice them, and stop."""
+    """A `careful` one resolves ties in its kernel; the others only notice them, and stop.
+
+    `read` and `routes` are scripts of (transform, args, kwargs). The first gives the kernel's
+    arguments; a route, if there is one, gives the call's result where the quick entry serves it.
+    """
 
     def __init__(self, call: Call, careful: bool) -> None:
         start = time.perf_counter()
         recording = Recorder(call).record(careful)
-        self.read, self.captured, self.results = recording[:3]
+        self.read = recording.guards.finished([f"return ({recording.feeds})"])
+        self.captured, self.results = recording.program, recording.results
         self.reasons, self.notes = recording.reasons, recording.notes
         self.careful, self.doubts = careful, recording.doubts
         self._input_names = recording.input_names
         self.program: Program | None = None
         self.kernel: Any = None
-        self.direct: Callable[..., tuple[Any, ...] | None] = _cannot_serve
-        self.pack: Callable[[tuple[Any, ...]], Any] = tuple
+        self.routes: tuple[Callable[..., Any], ...] = ()
         if self.captured is not None and self.results is not None:
             self.program = differentiate.finish(self.captured, recording.doubts)
             self.kernel = staging.compiled(self.program)
             arguments = enumerate(self.captured.graph.arguments)
             self._inputs = [(i, len(a.shape)) for i, a in arguments if a.role == "input"]
-            pack = self.results.quick_pack()
-            has_batch = any(isinstance(column.value, np.ndarray) for column in call.mapped)
-            if pack is not None and not (has_batch and self.results.moves_axes):
-                self.direct, self.pack = self.kernel.direct, pack
-            elif pack is not None and call.recipe.elementwise and self._is_one_stack():
-                self.direct, self.pack = self.kernel.direct_by_element, pack
+            self.routes = tuple(self._routes(call, recording, self.results))
         self.seconds = time.perf_counter() - start
 
-    def _is_one_stack(self) -> bool:
+    def _routes(
+        self, call: Call, recording: Recording, results: Results
+    ) -> Iterator[Callable[..., Any]]:
+        kernel = self.kernel
+        if results.moves_axes and any(isinstance(c.value, np.ndarray) for c in call.mapped):
+            if not (call.recipe.elementwise and self._has_one_array()):
+                return
+            kernel = kernel.by_element
+        names = [f"r{i}" for i in range(len(results.layouts))]
+        if packing := results.packing(names):
+            lines = [f"[{', '.join(names)}] = kernel({recording.feeds})", f"return {packing[0]}"]
+            yield recording.guards.finished(lines, {"kernel": kernel.direct, **packing[1]})
+
+    def fills(self, values: Sequence[Any], out: Any) -> bool:
+        """Whether the quick entry has put the result in `out`."""
+        return self._is_safe_to_fill and self.kernel.direct(*values, out) is not None
+
+    @functools.cached_property
+    def _is_safe_to_fill(self) -> bool:
+        """An error must not leave `out` half written."""
+        results, captured = self.results, self.captured
+        if results is None or captured is None or captured.flag is not None or results.moves_axes:
+            return False
+        return self._has_one_array() and type(results.rebuild([0])) is int
+
+    def _has_one_array(self) -> bool:
         assert self.results is not None
         layouts = self.results.layouts
         return isinstance(self.kernel, Kernel) and len(layouts) == 1 and not layouts[0].dual
@@ -88,14 +109,14 @@ class Family:
 
     def find(
         self,
-        function: Any,
-        args: Sequence[Any],
+        transform: Any,
+        args: tuple[Any, ...],
         kwargs: dict[str, Any],
         careful: bool | None = None,
     ) -> tuple[Variant, tuple[Any, ...]] | None:
         for variant in self._variants:
             if careful in (None, variant.careful):
-                values = variant.read(function, args, kwargs)
+                values = variant.read(transform, args, kwargs)
                 if values is not None:
                     return variant, values
         return None

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from . import blocks, memory, runtime
+from . import blocks, runtime
 from .blocks import Array, Shape
 from .emit import Form, Module, emitted
 from .errors import Flagged
@@ -19,14 +20,20 @@ from .lowering import lowered
 from .machine import Code
 from .target import Target, current_target
 
-_STREAMED_BYTES = 20_000_000
+_CACHED_BYTES = 20_000_000  # a call that moves more than this pushes its own results out
 
 
 class Kernel:
+    """With `stacked`, the quick entry gives all outputs as the rows of one array."""
+
     def __init__(
-        self, program: Program, target: Target | None = None, streaming: bool = False
+        self,
+        program: Program,
+        target: Target | None = None,
+        streaming: bool = False,
+        stacked: bool = False,
     ) -> None:
-        self.program, self._form = program, Form(streaming=streaming)
+        self.program, self._form, self._stacked = program, Form(streaming=streaming), stacked
         self.target = target or current_target()
 
     @property
@@ -35,25 +42,29 @@ class Kernel:
 
     @cached_property
     def compiled(self) -> tuple[Module, Code]:
-        module = emitted(lowered(self.program, self.target), self.target, self._form)
-        symbols = {f.symbol: f.address for f in module.foreign if f.address is not None}
-        return module._replace(ir=""), Code(module.ir, ["body"], self.target, symbols)
+        return _compiled(self.program, self.target, self._form)
+
+    @cached_property
+    def entry(self) -> runtime.Entry:
+        (module, code), program, target = self.compiled, self.program, self.target
+
+        def general() -> Code:
+            return _compiled(program, target, module.form, general=True)[1]
+
+        return runtime.Entry(program, module, code, general, self._most_cached, self._stacked)
 
     @cached_property
     def direct(self) -> Callable[..., tuple[Any, ...] | None]:
         """The quick entry: the results for these values, or None if the call needs `run`."""
-        return runtime.builtin(self.program, *self.compiled, self._most_cached)
-
-    @property
-    def native(self) -> tuple[int, int]:
-        """The address of `unlocked(plan, slots, count)`, and that of this kernel's plan."""
-        return runtime.unlocked_entry(), self.direct.__self__[0].ctypes.data  # type: ignore[attr-defined]
+        return self.entry.call
 
     @cached_property
     def _most_cached(self) -> int:
         """The most points whose results are worth keeping in the processor's cache."""
-        size = sum(len(output.nodes) * output.dtype.itemsize for output in self.program.outputs)
-        return _STREAMED_BYTES // size if size else sys.maxsize
+        written = sum(len(output.nodes) * output.dtype.itemsize for output in self.program.outputs)
+        inputs = (a for a in self.program.graph.arguments if a.role == "input")
+        read = sum(math.prod(a.shape) * a.dtype.itemsize for a in inputs)
+        return _CACHED_BYTES // (read + written) if written else sys.maxsize
 
     def streams(self, shape: Shape) -> bool:
         return math.prod(shape) > max(self._most_cached, 1)
@@ -62,24 +73,12 @@ class Kernel:
     def _streaming(self) -> Kernel:
         return Kernel(self.program, self.target, streaming=True)
 
-    def direct_by_element(self, *values: Any) -> tuple[Any, ...] | None:
-        """As `direct`, for one result that is a vector, which comes before the batch axes."""
-        (output,), shape = self.program.outputs, getattr(values[0], "shape", ())
-        count = math.prod(shape)
-        if count == 1:
-            results = self.direct(*values)
-            return results and (results[0].reshape(-1, *shape),)
-        if count > self._most_cached:
-            return None
-        result = memory.empty((*output.shape, *shape), output.dtype)
-        return None if self.by_element.direct(*values, *result, count, 0) is None else (result,)
-
     @cached_property
     def by_element(self) -> Kernel:
         """With an output for each element, for results whose batch axes come last."""
         program = self.program
         outputs = [Output(out.dtype, (), [node]) for out in program.outputs for node in out.nodes]
-        return Kernel(Program(program.graph, outputs, program.sums, program.flag), self.target)
+        return Kernel(replace(program, outputs=outputs), self.target, stacked=True)
 
     def run(
         self, values: Sequence[Any], shape: Shape, out: Sequence[Any] | None = None
@@ -111,7 +110,7 @@ class Kernel:
         else:
             order = []
         targets = [
-            memory.empty(shape + output.shape, output.dtype) if array is None else array
+            runtime.empty(shape + output.shape, output.dtype) if array is None else array
             for array, output in zip(given, outputs, strict=True)
         ]
         buffered = False
@@ -158,9 +157,16 @@ class Kernel:
         return sums
 
 
+def _compiled(
+    program: Program, target: Target, form: Form, general: bool = False
+) -> tuple[Module, Code]:
+    module = emitted(lowered(program, target, general), target, form)
+    symbols = {f.symbol: f.address for f in module.foreign if f.address is not None}
+    return module._replace(ir=""), Code(module.ir, ["body"], target, symbols)
+
+
 def _memory_order(inputs: list[Array], ndim: int) -> list[int]:
-    """The batch axes from the slowest to the fastest, if the full inputs agree on an unusual
-    order."""
+    """The batch axes from slowest to fastest, if the full inputs agree on another order."""
     if ndim < 2:
         return []
     orders = {

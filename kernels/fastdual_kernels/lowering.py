@@ -8,16 +8,22 @@ from .running_products import RunningProducts
 from .target import Target
 
 
-def lowered(program: Program, target: Target) -> Program:
-    """Routines are expanded, complex numbers become pairs of reals, and sums are of floats."""
+def lowered(program: Program, target: Target, general: bool = False) -> Program:
+    """Routines are expanded, complex numbers become pairs of reals, and sums are of floats.
+
+    Unless it is to be `general`, the result assumes that inputs are usual. Where they are, the
+    two give the same bits.
+    """
     graph = Graph(program.graph.arguments)
-    maths = Maths(graph, target)
+    maths = Maths(graph, target, general)
+    certain = _certain(program)
     products = RunningProducts(maths)
     powers = (node for node in ordered(program.roots) if node.op in ("power", "power_term"))
-    pairs = (node.args[node.op == "power_term" :] for node in powers if node.dtype == F64)
+    pairs = (node.args[node.op == "power_term" :] for node in powers if node.dtype.kind == "f")
     bases = {base for base, exponent, *_ in pairs if exponent.op != "const"}
 
     def visit(node: Node, args: tuple[Node, ...]) -> Node | None:
+        maths.is_certain = node in certain
         if node.op in ("carried", "result"):
             return None
         if node.op in ("table", "length"):
@@ -43,6 +49,19 @@ def lowered(program: Program, target: Target) -> Program:
     ]
     sums = [p if p.dtype.kind == "f" else p.cast(F64) for node in copy.sums for p in _parts(node)]
     return Program(graph, outputs, sums, copy.flag)
+
+
+def _certain(program: Program) -> set[Node]:
+    """The nodes that every lane uses, rather than only those that a select lets through."""
+    found, stack = set(), list(program.roots)
+    while stack:
+        node = stack.pop()
+        if node not in found:
+            found.add(node)
+            stack += node.args[:1] if node.op == "where" else node.args
+            if node.op == "carried":
+                stack.append(node.attr[0].updates.get(node, node))
+    return found
 
 
 def _parts(node: Node) -> list[Node]:

@@ -67,13 +67,16 @@ def _parsed(ir: str, target: Target) -> Iterator[tuple[Any, Any]]:
         yield machine, module
 
 
-def optimised(ir: str, target: Target) -> str:
+def optimised(ir: str, target: Target, entries: Sequence[str]) -> str:
     """For IR that was not built from a graph, which is already simplified."""
-    with _parsed(ir, target) as (machine, module), llvm.create_new_module_pass_manager() as manager:
-        manager.add_sroa_pass()
-        manager.add_simplify_cfg_pass()
-        with llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)) as passes:
-            manager.run(module, passes)
+    with _parsed(ir, target) as (machine, module):
+        for function in module.functions:
+            if not function.is_declaration and function.name not in entries:
+                function.linkage = "internal"
+        options = llvm.create_pipeline_tuning_options(1)
+        options.loop_unrolling = False
+        with llvm.create_pass_builder(machine, options) as passes:
+            passes.getModulePassManager().run(module, passes)
         return str(module)
 
 

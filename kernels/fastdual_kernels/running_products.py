@@ -39,7 +39,7 @@ class RunningProducts:
             loop.updates[product] = product * m.power(base, step)
         product = self._made[base, exponent]
         has_left_range = ~((abs(product) >= tiny(product)) & (abs(product) < INF))
-        product = has_left_range.where(m.power(base, exponent), product, rare=True)
+        product = m.rarely(has_left_range, m.power(base, exponent), product)
         return (
             lowered_power(m, args[0], base, exponent, whole(args[3]), product) if place else product
         )

@@ -70,9 +70,18 @@ def require_runnable(target: Target) -> Target:
     return runnable[target.name]
 
 
+def portable_target() -> Target:
+    """The least that this processor can run."""
+    return _runnable()[-1]
+
+
+def _runnable() -> list[Target]:
+    if not host_targets():
+        raise FastdualError("fastdual needs an x86-64 or an AArch64 processor")
+    return [*host_targets().values()]
+
+
 def current_target() -> Target:
     """The target that FASTDUAL_TARGET names, or else the best that this processor can run."""
-    name = os.environ.get("FASTDUAL_TARGET") or next(iter(host_targets()), None)
-    if name is None:
-        raise FastdualError("fastdual needs an x86-64 or an AArch64 processor")
-    return require_runnable(named_target(name))
+    name = os.environ.get("FASTDUAL_TARGET")
+    return require_runnable(named_target(name)) if name else _runnable()[0]

@@ -25,7 +25,7 @@ _WORK_BETWEEN_SIGNALS = 1 << 28
 
 @numba.extending.intrinsic
 def run_kernel(typing: Any, entry: Any, plan: Any, slots: Any, count: Any) -> Any:
-    """`Kernel.native`, called with the address of the slots. Gives the status."""
+    """`Entry.unlocked`, called with the address of the slots. Gives the status."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
@@ -118,6 +118,6 @@ def walk(
     stride = max(_WORK_BETWEEN_SIGNALS * 64 // (kernel.compiled[0].cost + 64) // most, 1) * most
     tables = slots.reshape(-1), np.array(streams, np.int64), np.array(shape, np.int64)
     for first in range(0, count, stride):
-        if _walk(*kernel.native, *tables, first, min(first + stride, count), most):
+        if _walk(*kernel.entry.unlocked(), *tables, first, min(first + stride, count), most):
             raise Flagged
     return ()

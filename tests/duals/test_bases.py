@@ -22,9 +22,10 @@ def test_fractions_are_exact():
     def f(x):
         return (x**3 - abs(x) / 7) / (1 + x**-2) + x % Fraction(1, 4)
 
-    symbolic = ((X**3 - X / 7) / (1 + X**-2) + X).diff(X, 2).subs(X, sympy.Rational(2, 3))
-    result = fd.derivative(f, order=2)(Fraction(2, 3))
-    assert type(result) is Fraction and result == Fraction(symbolic.p, symbolic.q)
+    for order in range(1, 6):
+        symbolic = ((X**3 - X / 7) / (1 + X**-2) + X).diff(X, order).subs(X, sympy.Rational(2, 3))
+        result = fd.derivative(f, order=order)(Fraction(2, 3))
+        assert type(result) is Fraction and result == Fraction(symbolic.p, symbolic.q)
     assert fd.derivative(lambda x: x**40)(Fraction(1, 3)) == Fraction(40, 3**39)
 
 

@@ -1,4 +1,4 @@
-"""The cache, memory, threads, processes and signals."""
+"""The cache, threads, processes and signals."""
 
 import ctypes
 import gc
@@ -18,7 +18,9 @@ from numpy.testing import assert_array_equal
 
 import fastdual as fd
 from fastdual.transforms import variants
-from fastdual_kernels import cache, machine, memory, threads
+from fastdual_kernels import cache, machine, threads
+from fastdual_kernels.runtime import library
+from fastdual_kernels.runtime.layout import Shared
 
 SCRIPT = (
     "import fastdual as fd, sys; print(fd.derivative(lambda x: x**3)(2.0), 'numba' in sys.modules)"
@@ -174,9 +176,27 @@ def test_reused_memory_never_aliases_a_live_result():
         g(-x)
     assert_array_equal(view, 2 * x[5:])
     assert_array_equal(exported, 4 * x)
-    for size in range(200):
-        g(x[size:])
-    assert sum(map(len, memory._idle.values())) <= 24
+
+
+def test_idle_memory_is_bounded():
+    g, x = fd.derivative(lambda x: x * x), np.zeros(library.MOST_IDLE // 8 // 20)
+    results = [g(x) for _ in range(22)]
+    del results
+    assert library.MOST_IDLE / 2 < library.shared[Shared.IDLE] <= library.MOST_IDLE
+    g(x[: len(x) // 3])  # of a new size, so what is idle is let go
+    assert library.shared[Shared.IDLE] < x.nbytes
+
+
+def test_a_result_owns_its_memory_like_any_array():
+    g, x = fd.derivative(lambda x: x * x), np.arange(50_000.0)
+    grown, restored = g(x), g(-x)
+    assert grown.flags.owndata and grown.base is None and grown.ctypes.data % 64 == 0
+    grown.resize(80_000, refcheck=False)
+    assert_array_equal(grown, np.append(2 * x, np.zeros(30_000)))
+    restored.__setstate__(x[:7].__reduce__()[2])
+    assert_array_equal(restored, x[:7])
+    with pytest.raises(MemoryError):
+        g(np.broadcast_to(1.0, 2**44))
 
 
 def test_threads_respect_a_containers_quota(tmp_path):

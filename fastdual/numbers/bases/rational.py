@@ -12,6 +12,7 @@ from .common import PROTOCOLS, RATIONAL
 _STAY_RATIONAL = {
     *("fma", "power_term", "ldexp", "copysign", "log_domain", "one_minus_square", "square_guard"),
     *("ceil", "trunc", "rint", "round_decimal", "fmod", "nearest_remainder"),
+    *("ratio", "muladd", "with_slope", "xdivy"),
 }
 
 

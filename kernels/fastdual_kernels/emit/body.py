@@ -1,10 +1,11 @@
 """The function that a kernel consists of: `body(slots, start, stop, meter, sums)`.
 
-It computes the points from `start` to `stop` in whole steps, and returns 0, or 1 if it met a
-flagged
-point, or what the meter's callback returned. Each argument and then each output has a slot of two
-words: a pointer to dense rows, a parameter's bits, or a table's pointer and length. One more slot
-holds the position of point 0. `sums` holds two doubles for each sum: a total and its error.
+It computes the points from `start` to `stop` in whole steps. It returns 0; or 1 if it met a flagged
+point, 2 if an assumption failed, or what the meter's callback returned.
+
+Each argument and then each output has a slot of two words: a pointer to dense rows, a parameter's
+bits, or a table's pointer and length. One more slot holds the position of point 0. `sums` holds two
+doubles for each sum: a total and its error.
 `meter` holds the work left before its second word is called, so that Ctrl-C reaches long loops.
 """
 
@@ -14,14 +15,14 @@ import math
 from typing import NamedTuple
 
 from ..foreign import Foreign
-from ..graph import BOOL, F64, I64, DType, Node, Origin, Program, ordered
+from ..graph import BOOL, F64, I64, DType, Node, Origin, Output, Program, ordered
 from ..target import Target
 from . import rows, widths
 from .schedule import Copies, Schedule
 from .text import UNLIKELY, Text, Value, constant, vector
 
 SLOT_WORDS = 2
-_PREFETCH_BYTES = 1024
+_PREFETCH_BYTES = 2048
 _LOOP_COST = 16  # passes that a loop is assumed to make
 
 _DEBUG_INFO = """
@@ -35,28 +36,31 @@ spFlags: DISPFlagDefinition)
 """
 
 
+class Form(NamedTuple):
+    scalar: bool = False  # it computes point 0 alone, and has no meter
+    marked: bool = False  # with line numbers
+    plain: bool = False  # it neither hoists nor interleaves
+    streaming: bool = False  # for results too large for the cache, which must be aligned
+    shape: tuple[int, int] | None = None  # lanes and copies; by default what suits the program
+
+
 class Module(NamedTuple):
     """`cost` is roughly the instructions for 64 points, and `setup` those before any."""
 
     ir: str
+    form: Form
     lanes: int
     copies: int
     cost: int
     setup: int
     has_loops: bool
+    assumes: bool
     foreign: list[Foreign]
     origins: list[Origin | None]
 
     @property
     def step(self) -> int:
         return self.lanes * self.copies
-
-
-class Form(NamedTuple):
-    scalar: bool = False  # it computes point 0 alone, and has no meter
-    marked: bool = False  # with line numbers
-    plain: bool = False  # it neither hoists nor interleaves
-    streaming: bool = False  # for results too large for the cache, which must be aligned
 
 
 def emitted(program: Program, target: Target, form: Form = Form()) -> Module:  # noqa: B008
@@ -77,13 +81,14 @@ class _Body:
             streams += [len(output.nodes) for output in program.outputs] + [len(program.sums)]
             self._lanes = widths.lane_count(wide, target)
             self._copies = 1 if form.plain else widths.copy_count(wide, sum(streams))
-        shape = self._lanes, self._copies
+        self._lanes, self._copies = shape = form.shape or (self._lanes, self._copies)
         self._schedule = Schedule(
             self._text, target, self._nodes, wide, shape, self._source, self._burn
         )
         self._inputs = {node.attr: node for node in self._nodes if node.op == "input"}
         self._pointers: dict[int, str] = {}
         self._repeated = 0
+        self._order = self._lane_order()
 
     def module(self) -> Module:
         text, program = self._text, self._program
@@ -95,6 +100,7 @@ class _Body:
         self._schedule.tables = {node: self._pointers[place] for place, node in tables.items()}
         if (self._lanes > 1 or self._wide) and not self._form.plain:
             self._schedule.hoist(program.roots, uniform_only=True)
+            self._schedule.verify()
         start = len(text.lines)
         self._batch_loop()
         cost = (len(text.lines) - start + _LOOP_COST * self._repeated) * 64
@@ -107,7 +113,6 @@ class _Body:
             f'target triple = "{self._target.triple}"',
             f"define i64 @body({parameters}) #0{' !dbg !1' * self._form.marked} {{",
             "entry:",
-            *text.stack,
             *text.lines,
             "}",
             *text.globals.values(),
@@ -115,10 +120,17 @@ class _Body:
             _DEBUG_INFO * self._form.marked,
         ]
         foreign = list(dict.fromkeys(node.attr for node in self._nodes if node.op == "foreign"))
-        cost //= self._lanes * self._copies
         shape = self._lanes, self._copies
         return Module(
-            "\n".join(lines), *shape, cost, start, self._repeated > 0, foreign, [*text.origins]
+            "\n".join(lines),
+            self._form._replace(shape=shape),
+            *shape,
+            cost=cost // math.prod(shape),
+            setup=start,
+            has_loops=self._repeated > 0,
+            assumes=any(node.op == "assume" for node in self._nodes),
+            foreign=foreign,
+            origins=[*text.origins],
         )
 
     def _batch_loop(self) -> None:
@@ -148,17 +160,46 @@ class _Body:
         """One step of the batch. Gives the new totals."""
         text, program = self._text, self._program
         for place, output in enumerate(program.outputs, len(program.graph.arguments)):
-            width, text.origin = len(output.nodes), None
-            pointers = (self._row(place, output.dtype, width, copy) for copy in range(self._copies))
-            writers = [rows.RowWriter(text, p, width, self._form.streaming) for p in pointers]
-            for group in rows.groups(width, self._lanes):
-                columns = [self._schedule.vectors(output.nodes[i]) for i in group]
-                for writer, values in zip(writers, zip(*columns, strict=True), strict=True):
-                    writer.add(group, values)
+            self._store(place, output)
         sums = [self._added(t, term) for t, term in zip(totals, program.sums, strict=True)]
-        if program.flag is not None:
-            self._leave_if(text.any(self._schedule.vectors(program.flag)), "1")
+        flags = [] if program.flag is None else self._schedule.vectors(program.flag)
+        self._schedule.verify()
+        if flags:
+            text.leave_if(text.any(flags), "1")
         return sums
+
+    def _store(self, place: int, output: Output) -> None:
+        """Each vector is written as soon as it is complete."""
+        text, width = self._text, len(output.nodes)
+        text.origin = None
+        pointers = [self._row(place, output.dtype, width, copy) for copy in range(self._copies)]
+        columns: list[dict[int, Value]] = [{} for _ in pointers]
+        makers = [rows.RowMaker(text, width, self._order, own) for own in columns]
+        for start, elements in rows.store_order(width, self._lanes):
+            for i in elements:
+                for own, value in zip(
+                    columns, self._schedule.vectors(output.nodes[i]), strict=True
+                ):
+                    own[i] = value
+            for pointer, maker in zip(pointers, makers, strict=True):
+                address = text.offset(pointer, output.dtype, start)
+                text.store(address, maker.vector(start), self._form.streaming)
+
+    def _lane_order(self) -> list[int]:
+        """The point that each lane takes. It is free if nothing depends on a point's position."""
+        program, nodes = self._program, self._nodes
+        rows_of = [(len(output.nodes), output.dtype.itemsize) for output in program.outputs]
+        rows_of += [(self._width(n.attr[0]), n.dtype.itemsize) for n in nodes if n.op == "input"]
+        size = self._target.vector_bits // 8 // self._lanes
+        is_free = not program.sums and all(node.op != "position" for node in nodes)
+        if is_free and self._lanes > 2 and set(rows_of) == {(2, size)}:
+            return rows.pair_order(self._lanes, size)
+        return list(range(self._lanes))
+
+    def _width(self, place: int) -> int:
+        """The real numbers in one point of an input."""
+        argument = self._program.graph.arguments[place]
+        return math.prod(argument.shape) * (2 if argument.dtype.kind == "c" else 1)
 
     def _slot(self, place: int, word: int = 0) -> str:
         return self._text.offset("%slots", I64, SLOT_WORDS * place + word)
@@ -181,13 +222,12 @@ class _Body:
         if node.op == "position":
             return self._positions()
         place, element = node.attr
-        argument = self._program.graph.arguments[place]
-        width = math.prod(argument.shape) * (2 if argument.dtype.kind == "c" else 1)
-        group = next(group for group in rows.groups(width, self._lanes) if element in group)
+        width = self._width(place)
+        group = rows.group_of(element, width, self._lanes)
         pointers = [self._row(place, node.dtype, width, copy) for copy in range(self._copies)]
         if self._form.streaming and group.start == 0:
             self._prefetch(pointers[0], width * node.dtype.itemsize * self._lanes * self._copies)
-        loaded = [rows.load_group(text, p, node.dtype, width, group, self._lanes) for p in pointers]
+        loaded = [rows.load_group(text, p, node.dtype, width, group, self._order) for p in pointers]
         for i, copies in zip(group, zip(*loaded, strict=True), strict=True):
             if (place, i) in self._inputs:
                 self._schedule.values.setdefault(self._inputs[place, i], list(copies))
@@ -250,14 +290,6 @@ class _Body:
         text.store(pointers[0], new)
         text.store(pointers[1], op("fadd", lost, error))
 
-    def _leave_if(self, condition: str, status: str) -> None:
-        text = self._text
-        leave, stay = text.name("rare"), text.label("usual")
-        text.do(f"br i1 {condition}, label %{leave}, label %{stay}, {UNLIKELY}")
-        text.start(leave)
-        text.do(f"ret i64 {status}")
-        text.start(stay)
-
     def _burn(self, work: int) -> None:
         self._repeated += work + 1
         if self._form.scalar:
@@ -272,5 +304,5 @@ class _Body:
         text.start(poll)
         callback = text.let(f"load ptr, ptr {text.offset('%meter', I64, 1)}")
         status = text.let(f"call i64 {callback}(ptr %meter)")
-        self._leave_if(text.let(f"icmp ne i64 {status}, 0"), status)
+        text.leave_if(text.let(f"icmp ne i64 {status}, 0"), status)
         text.enter(stay)

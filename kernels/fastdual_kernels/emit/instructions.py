@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ..foreign import Foreign
-from ..graph import BOOL, F64, I32, I64, DType, Node
+from ..graph import BOOL, F32, F64, I32, I64, DType, Node
 from ..target import Target
 from .text import Text, Value, constant, listed, stored_type, type_of, vector
 
@@ -135,11 +135,21 @@ def _lookup(text: Text, target: Target, node: Node, index: Value) -> Value:
         low, high = vector(both[:full], dtype), vector(both[full:], dtype)
         name = f"llvm.x86.avx512.vpermi2var.{'pd' if dtype == F64 else 'ps'}.512"
         return _by_register(text, target, [index], lambda i: text.call(name, low, low, i[0], high))
+    if target.name == "avx2" and dtype == F32 and len(entries) == 16 and index.lanes > 1:
+        return _by_register(text, target, [index], lambda i: _of_two_registers(text, entries, i[0]))
     contents = f"[{len(entries)} x {type_of(dtype)}] [{listed(entries, dtype)}]"
     table = f"@table{len(text.globals)}"
     table = text.globals.setdefault(contents, f"{table} = private constant {contents}").split()[0]
     last = constant(len(entries) - 1, index.dtype, index.lanes)
     return gather(text, table, dtype, text.like(index, f"and {index}, {last.name}"))
+
+
+def _of_two_registers(text: Text, entries: Sequence[float], index: Value) -> Value:
+    tables = vector(entries[:8], F32), vector(entries[8:], F32)
+    low, high = (text.call("llvm.x86.avx2.permps", table, table, index) for table in tables)
+    fourth_bit = text.like(index, f"shl {index}, {constant(28, I32, 8).name}")
+    is_high = text.value(f"icmp slt {fourth_bit}, zeroinitializer", BOOL, 8)
+    return text.like(low, f"select {is_high}, {high}, {low}")
 
 
 def _foreign(text: Text, function: Foreign, args: Sequence[Value]) -> Value:

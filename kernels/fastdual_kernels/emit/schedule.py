@@ -33,7 +33,9 @@ class Schedule:
         self._lanes, self._copies = shape
         self._source, self._on_repeat = source, on_repeat
         self._splats: dict[Value, Value] = {}
+        self._met: set[Value] = set()
         self._open = LANE | SEEDED
+        self._assumed: dict[bool, Copies] = {}  # what is yet to be verified, wide and not
         self._variables: dict[Loop, list[Node]] = defaultdict(list)
         self._results: dict[Loop, list[Node]] = defaultdict(list)
         for node in nodes:
@@ -76,6 +78,28 @@ class Schedule:
                 stack += self._variables[node.attr]
         self.need(sorted(found, key=lambda node: node.id))
 
+    def verify(self) -> None:
+        """Leave the body if an assumption has failed since the last time."""
+        text = self._text
+        while self._assumed:
+            first, *others = self._assumed.popitem()[1]
+            for other in others:
+                first = text.like(first, f"and {first}, {other.name}")
+            failed = text.like(first, f"xor {first}, {constant(True, BOOL, first.lanes).name}")
+            text.leave_if(text.any([failed]), "2")
+
+    def _assume(self, condition: Node) -> None:
+        """A comparison under the mask of those before it is one instruction."""
+        wide, masks = condition in self._wide, self.values[condition]
+        if masks[0] in self._met:
+            return
+        if not self._text.rarity and self._open == LANE | SEEDED:  # it is on every path
+            self._met.add(masks[0])
+        if wide in self._assumed:
+            pairs = zip(self._assumed[wide], masks, strict=True)
+            masks = [self._text.like(a, f"and {a}, {b.name}") for a, b in pairs]
+        self._assumed[wide] = masks
+
     def _needs(self, node: Node) -> Sequence[Node]:
         if node.op == "result":
             return [variable.args[0] for variable in self._variables[node.attr]]
@@ -111,6 +135,9 @@ class Schedule:
             values = [gather(text, table, node.dtype, i) for i in self.values[node.args[1]]]
         elif node.op == "where" and node.attr:
             values = self._rare(node)
+        elif node.op == "assume":
+            self._assume(node.args[1])
+            values = self._operand(node.args[0], wide)
         else:
             operands = zip(*(self._operand(arg, wide) for arg in node.args), strict=True)
             values = [instruction(text, self._target, node, args) for args in operands]
@@ -129,7 +156,10 @@ class Schedule:
         text.do(f"br i1 {is_needed}, label %{rare}, label %{done}, {UNLIKELY}")
         text.start(rare)
         text.rarity += 1
+        assumed, self._assumed = self._assumed, {}
         self.need([condition, arm])
+        self.verify()
+        self._assumed = assumed
         text.rarity -= 1
         text.origin = node.origin
         operands = zip(*(self._operand(arg, wide) for arg in node.args), strict=True)
@@ -151,6 +181,7 @@ class Schedule:
         variables = self._variables[loop]
         updates = [loop.updates.get(variable, variable) for variable in variables]
         self.hoist(updates)
+        self.verify()  # a loop might not end on what a failed assumption left
         firsts = [self._operand(v.args[0], v in self._wide) for v in variables]
         running = variables.index(loop.running)
         body, done = text.label("loop"), text.label("done")
@@ -165,6 +196,7 @@ class Schedule:
         self._open |= loop.bit
         self.need(updates)
         nexts = [self._next(loop, *pair) for pair in zip(variables, updates, strict=True)]
+        self.verify()
         self._open &= ~loop.bit
         self._forget(known)
         self._on_repeat(len(text.lines) - start)

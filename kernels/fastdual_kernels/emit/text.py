@@ -67,7 +67,6 @@ class Text:
 
     def __init__(self, marked: bool = False) -> None:
         self.lines: list[str] = []
-        self.stack: list[str] = []  # allocations, which belong in the first block
         self.globals: dict[str, str] = {}
         self.block = "entry"
         self.origin: Origin | None = None
@@ -108,6 +107,13 @@ class Text:
         self.do(f"br label %{label}")
         self.start(label)
 
+    def leave_if(self, condition: str, status: str) -> None:
+        leave, stay = self.name("rare"), self.label("usual")
+        self.do(f"br i1 {condition}, label %{leave}, label %{stay}, {UNLIKELY}")
+        self.start(leave)
+        self.do(f"ret i64 {status}")
+        self.start(stay)
+
     def end_long_block(self) -> None:
         """LLVM takes more than linear time in the length of a block."""
         if len(self.lines) - self._block_start > _LONGEST_BLOCK:
@@ -117,11 +123,6 @@ class Text:
         """The position of a line that can be written only later, as a loop's phi."""
         self.lines.append("")
         return len(self.lines) - 1
-
-    def local(self, kind: str) -> str:
-        name = self.name("%local")
-        self.stack.append(f"  {name} = alloca {kind}, align 64")
-        return name
 
     def call(self, function: str, result: Value, *arguments: Value | str) -> Value:
         """Call and declare `function`, which returns the type of `result`."""

@@ -133,7 +133,7 @@ def _operand_order(node: Node) -> tuple[bool, int]:
 def _result_dtype(op: str, args: tuple[Node, ...]) -> DType:
     if op == "length":
         return I64
-    if op == "load":
+    if op in ("load", "assume"):
         return args[0].dtype
     peers = args[1:] if op == "where" else args
     dtype = peers[0].dtype

@@ -19,6 +19,7 @@ take operands of one dtype; `cast` converts.
 | unsigned_minimum                            | of two integers, taken as unsigned                 |
 | quotient                                    | toward zero; the divisor must not be 0 or -1       |
 | where(c, a, b)                              | `attr` "rare": compute `a` only if a lane needs it |
+| assume(a, c)                                | `a`; the kernel gives up unless `c` holds          |
 | cast, bitcast                               | a float out of an integer's range is unspecified   |
 | lookup(i)                                   | `attr[i % len(attr)]`; the length is a power of 2  |
 | intrinsic(...)                              | a lane-wise instruction of the target              |

@@ -169,6 +169,19 @@ def _where(condition: Node, a: Node, b: Node) -> Node | None:
     return None
 
 
+@_rewrites("assume")
+def _assume(value: Node, condition: Node) -> Node | None:
+    """One comparison each."""
+    op, graph = condition.op, value.graph
+    if op == "invert" and condition.args[0].op == "bitwise_or":
+        op, parts = "bitwise_and", tuple(~part for part in condition.args[0].args)
+    else:
+        parts = condition.args
+    if op == "bitwise_and":
+        return graph.op("assume", graph.op("assume", value, parts[0]), parts[1])
+    return value if condition.is_const(True) else None
+
+
 @_rewrites("real")
 def _real(z: Node) -> Node | None:
     if z.dtype.kind != "c":

@@ -64,6 +64,31 @@ def at_least(x: Node, limit: Operand) -> Node:
     return (x < limit).where(limit, x)
 
 
+def is_unsigned(x: Node, depth: int = 5) -> bool:
+    """Whether its form shows that x is +0 or more, or NaN."""
+    if x.op == "const":
+        return not np.signbit(x.attr)
+    if x.op == "absolute" or not depth:
+        return x.op == "absolute"
+    terms = x.args[:1] if x.op == "assume" else x.args
+    if x.op in ("multiply", "fma") and x.args[0] is x.args[1]:
+        terms = x.args[2:]
+    is_closed = x.op in ("add", "multiply", "fma", "divide", "sqrt", "assume")
+    return is_closed and all(is_unsigned(term, depth - 1) for term in terms)
+
+
+def is_negated(x: Node) -> bool:
+    """The same for -x."""
+    if x.op == "multiply" and x.args[1].op == "const":
+        return bool(x.args[1].attr < 0) and is_unsigned(x.args[0])
+    return x.op == "negative" and is_unsigned(x.args[0])
+
+
+def magnitude(x: Node) -> Node:
+    """|x|, but for the sign of a NaN."""
+    return x if is_unsigned(x) else abs(x)
+
+
 def two_sum(a: Node, b: Node) -> Pair:
     total = a + b
     share = total - a
@@ -83,8 +108,9 @@ def whole(order: Node) -> int:
 class Maths:
     """Any operation or routine is a method: `m.sqrt(x)`, `m.exp(x)`."""
 
-    def __init__(self, graph: Graph, target: Target) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, target: Target, general: bool) -> None:
+        self.graph, self._is_general = graph, general
+        self.is_certain = True  # that each lane's operands are meant for the routine at hand
         self.bases: set[Node] = set()  # of powers, whose long logarithm serves `log` too
         self.has_fma = target.has_fma
         self.is_avx512 = target.name == "avx512"
@@ -112,6 +138,19 @@ class Maths:
         if dtype == F32 and not (entry.exact or (entry.single and self.has_fma)):
             return entry.body(self, *(arg.cast(F64) for arg in args)).cast(F32)
         return entry.body(self, *args)
+
+    def usually(self, holds: Node, quick: Node, general: Node, anywhere: bool = False) -> Node:
+        """`general`, which `quick` must equal bit for bit on the lanes where `holds`.
+
+        A branch often guards a domain, so in one we assume only what is likely `anywhere`.
+        """
+        if self._is_general or not (self.is_certain or anywhere) or holds.is_const(False):
+            return general
+        return self.graph.op("assume", quick, holds)
+
+    def rarely(self, rare: Node, other: Node, usual: Node, anywhere: bool = False) -> Node:
+        """A select whose first arm is computed only if a lane needs it."""
+        return self.usually(~rare, usual, rare.where(other, usual, rare=True), anywhere)
 
     def const(self, value: Any, like: Node) -> Node:
         return self.graph.const(value, like.dtype)
@@ -156,6 +195,15 @@ class Maths:
         high = scaled - (scaled - x)
         return high, x - high
 
+    def plus_product(self, larger: Node, a: Node, b: Node) -> Pair:
+        """`larger` + a b, where that is at least twice the product."""
+        if self.has_fma:
+            total = self.fma(a, b, larger)
+            return total, self.fma(a, b, larger - total)
+        product, lost = self.two_product(a, b)
+        total, error = ordered_sum(larger, product)
+        return total, error + lost
+
     def residual(self, a: Node, b: Node, c: Operand) -> Node:
         """a b + c, rounded once if the two nearly cancel."""
         if self.has_fma:
@@ -184,17 +232,22 @@ class Maths:
         if self.is_avx512:
             m = self._intrinsic("getmant", x, immediate=("i32 15",))
             return m, self._intrinsic("getexp", x) - self._intrinsic("getexp", m)
-        width = precision(x)
+        is_normal = (x >= tiny(x)) & (x < INF)
+        m, e = self._fields(x)
         small = x < tiny(x)
-        pattern = bits(small.where(x * 2.0**width, x))
-        # Biased, since SSE2 and AVX2 neither shift nor convert signed 64-bit integers.
-        bias = np.finfo(x.dtype).maxexp
-        biased = self.logical_shift(pattern + ((bias << width) - bits(self.const(0.75, x))), width)
-        m = (pattern - ((biased - bias) << width)).bitcast(x.dtype)
-        e = (biased | bits(self.const(2.0**width, x))).bitcast(x.dtype)
-        e = e - small.where(self.const(2.0**width + bias + width, x), 2.0**width + bias)
+        any_m, any_e = self._fields(small.where(x * 2.0 ** precision(x), x))
+        any_e = small.where(any_e - precision(x), any_e)
         odd = x.equal(0).where(-INF, (x < 0).where(NAN, x))
-        return m, ((x > 0) & (x < INF)).where(e, odd)
+        any_e = ((x > 0) & (x < INF)).where(any_e, odd)
+        return self.usually(is_normal, m, any_m), self.usually(is_normal, e, any_e)
+
+    def _fields(self, x: Node) -> Pair:
+        # Biased, since SSE2 and AVX2 neither shift nor convert signed 64-bit integers.
+        width, bias = precision(x), np.finfo(x.dtype).maxexp
+        biased = self.logical_shift(bits(x) + ((bias << width) - bits(self.const(0.75, x))), width)
+        m = (bits(x) + (bias << width) - (biased << width)).bitcast(x.dtype)
+        e = (biased | bits(self.const(2.0**width, x))).bitcast(x.dtype)
+        return m, e - (2.0**width + bias)
 
     def _intrinsic(self, name: str, *args: Node, immediate: tuple[str, ...] = ()) -> Node:
         attr = (f"llvm.x86.avx512.mask.{name}.{{}}.512", *immediate, *_ALL_LANES)
@@ -206,7 +259,7 @@ class Maths:
 
     def or_library(self, rare: Node, name: str, args: Sequence[Node], usual: Node) -> Node:
         """`usual`, but for the `rare` lanes, which call the C library one by one."""
-        return rare.where(Foreign(name)(rare, *args), usual, rare=True)
+        return self.rarely(rare, Foreign(name)(rare, *args), usual)
 
     def repeated(
         self, active: Node, count: int, start: Node, step: Callable[[Node, Node], Node]

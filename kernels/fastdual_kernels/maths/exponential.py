@@ -6,8 +6,23 @@ import math
 
 import numpy as np
 
-from ..graph import Node
-from .builder import INF, NAN, Maths, Pair, at_least, at_most, ordered_sum, routine, whole
+from ..graph import F32, Node
+from .builder import (
+    INF,
+    NAN,
+    Maths,
+    Pair,
+    at_least,
+    at_most,
+    bits,
+    is_negated,
+    is_unsigned,
+    magnitude,
+    ordered_sum,
+    precision,
+    routine,
+    whole,
+)
 
 LN2 = math.log(2)
 
@@ -24,25 +39,45 @@ def _reduced(m: Maths, x: Node, fraction_bits: int) -> tuple[Node, Node, Node]:
     return n, index, m.muladd(n, -low, m.muladd(n, -high, x))
 
 
+def normal_reach(x: Node) -> float:
+    """Within this, exp is a normal number."""
+    return (np.finfo(x.dtype).maxexp - 4) * LN2
+
+
 def exp_of(m: Maths, x: Node, low: Node | None = None, shift: int = 0) -> Node:
     """exp(x + low) 2**shift."""
-    low = None if low is None else (abs(x) < _reach(x)).where(low, 0)
-    return exp_in_range(m, at_least(at_most(x, _reach(x)), -_reach(x)), low, shift)
+    bounded = x if is_negated(x) else at_most(x, _reach(x))
+    bounded = bounded if is_unsigned(x) else at_least(bounded, -_reach(x))
+    kept = None if low is None else (abs(x) < _reach(x)).where(low, 0)
+    value, n, _ = _exp_parts(m, bounded, kept)
+    general = m.scale(value, n + shift if shift else n)
+    if m.is_avx512 and low is None:  # the bounds cost no more than testing them would
+        return general
+    limit = 2.0 ** (0.6 * precision(x)) if m.is_avx512 else normal_reach(x) - abs(shift) * LN2
+    holds = x > -limit if is_negated(x) else magnitude(x) < limit
+    return m.usually(holds, normal_exp(m, x, low, shift), general, anywhere=True)
 
 
-def exp_in_range(m: Maths, x: Node, low: Node | None, shift: int = 0) -> Node:
+def normal_exp(m: Maths, x: Node, low: Node | None, shift: int = 0) -> Node:
+    """The same, if the result is normal. AVX-512's scaling serves far beyond that."""
+    value, n, index = _exp_parts(m, x, low)
+    if m.is_avx512:
+        return m.scale(value, n + shift if shift else n)
+    return (bits(value) + ((index + shift) << precision(x))).bitcast(x.dtype)
+
+
+def _exp_parts(m: Maths, x: Node, low: Node | None) -> tuple[Node, Node, Node]:
     """As 2**n exp(r). Where a table of 16 entries fits in registers, n is in sixteenths."""
     n, index, r = _reduced(m, x, 4 * m.is_avx512)
-    r = r if low is None else r + low
-    return _exp_near_zero(m, n + shift if shift else n, index, r)
+    return _exp_near_zero(m, index, r if low is None else r + low), n, index
 
 
-def _exp_near_zero(m: Maths, n: Node, index: Node, r: Node) -> Node:
+def _exp_near_zero(m: Maths, index: Node, r: Node) -> Node:
+    """With the fraction of n, which scaling floors."""
     if not m.is_avx512:
-        return m.scale(1 + m.muladd(r * r, m.polynomial("expm1", r), r), n)
+        return 1 + m.muladd(r * r, m.polynomial("expm1", r), r)
     step = m.lookup("exp_steps", index, r)
-    rest = m.muladd(m.polynomial("exp", r), r, 1)
-    return m.scale(m.muladd(step * r, rest, step), n)  # the instruction floors n
+    return m.muladd(step * r, m.muladd(m.polynomial("exp", r), r, 1), step)
 
 
 @routine(single=True)
@@ -55,7 +90,7 @@ def exp2(m: Maths, x: Node) -> Node:
     """As exp, with an exact reduction."""
     x = at_least(at_most(x, _reach(x) / LN2), -_reach(x) / LN2)
     n, index = m.rounded(x, 1.0, 4 * m.is_avx512)
-    return _exp_near_zero(m, n, index, (x - n) * LN2)
+    return m.scale(_exp_near_zero(m, index, (x - n) * LN2), n)
 
 
 @routine(single=True)
@@ -105,19 +140,20 @@ def _log(m: Maths, x: Node, correction: Node | None = None) -> Node:
 def log(m: Maths, x: Node) -> Node:
     if x not in m.bases:
         return _log(m, x)
-    return (~((x > 0) & (x < INF))).where(_log(m, x), long_log(m, abs(x))[0], rare=True)
+    return m.rarely(~((x > 0) & (x < INF)), _log(m, x), long_log(m, magnitude(x))[0])
 
 
 def long_log(m: Maths, x: Node) -> Pair:
-    """log(x) of a positive finite double, to 2**-64 of itself."""
+    """log(x) of a positive finite number, to 11 bits more than its type has."""
     head, tail, fraction, inverse = _log_parts(m, x)
     product, lost = m.two_product(fraction, inverse)
     r = product - 1
     total, first = ordered_sum(head, r)
-    half_square, second = m.two_product(r, r * -0.5)
-    total, third = ordered_sum(total, half_square)
+    total, second = m.plus_product(total, r, r * -0.5)
     square = r * r
-    tail = m.muladd(lost, (1 - r) * (1 + square), tail) + (first + second + third)
+    if x.dtype == F32:  # too few bits to choose each c from
+        tail += m.lookup("log_rests", m.rounded(fraction, 20.0)[1], x)
+    tail = m.muladd(lost, (1 - r) * (1 + square), tail) + (first + second)
     return ordered_sum(total, m.muladd(square * r, m.polynomial("long_log", r), tail))
 
 
@@ -154,7 +190,7 @@ def log1p(m: Maths, x: Node) -> Node:
 
 @routine(single=True)
 def log_domain(m: Maths, x: Node) -> Node:
-    return (x < 0).where(NAN, abs(x))
+    return x if is_unsigned(x) else m.usually(x > 0, x, (x < 0).where(NAN, abs(x)))
 
 
 def _register_sums(suffix: str, unit: float) -> None:
@@ -241,7 +277,7 @@ def logit(m: Maths, p: Node) -> Node:
     centred, edge = m.muladd(p, 2, -1), at_most(p, 1 - p)
     usual = m.log1p(abs(centred) / edge)
     far = edge < 2.0**-100
-    return m.copysign(far.where(-m.log(edge), usual, rare=True), centred)
+    return m.copysign(m.rarely(far, -m.log(edge), usual), centred)
 
 
 @routine(single=True)

@@ -5,31 +5,27 @@ from __future__ import annotations
 import numpy as np
 
 from ..foreign import Foreign
-from ..graph import F32, F64, Node
-from .builder import INF, Maths, Pair, at_least, bits, routine, tiny, two_sum, whole
-from .exponential import exp_in_range, exp_of, long_log
+from ..graph import F64, Node
+from .builder import INF, Maths, Pair, at_least, bits, magnitude, routine, tiny, two_sum, whole
+from .exponential import exp_of, long_log, normal_exp, normal_reach
 
 MOST_PRODUCTS = 64
 
 
 @routine(single=True)
 def power(m: Maths, a: Node, b: Node) -> Node:
-    """exp(b log|a|), with the product in two doubles. Small constant exponents are products."""
+    """exp(b log|a|), with the product in two parts. Small constant exponents are products."""
     if b.op == "const" and abs(b.attr) <= MOST_PRODUCTS and (2 * b.attr).is_integer():
         m.graph.savings["constant powers as products and roots"] += 1
         return _constant_power(m, a, float(b.attr))
-    if a.dtype == F32:
-        product, low = b.cast(F64) * m.log(abs(a.cast(F64))), None
-    else:
-        value, tail = long_log(m, abs(a))
-        product, lost = m.two_product(b, value)
-        low = m.muladd(b, tail, lost)
+    value, tail = long_log(m, magnitude(a))
+    product, lost = m.two_product(b, value)
+    low = m.muladd(b, tail, lost)
     # The product is not finite if a is 0 or either is not; without FMA its error may not be.
-    is_plain = (a > 0) & (abs(product) < 700)
+    is_plain = (a > 0) & (abs(product) < normal_reach(a))
     is_plain = is_plain if m.has_fma else is_plain & (abs(b) < 2.0**100)
-    size = exp_of(m, product, low).cast(a.dtype)
-    usual = exp_in_range(m, product, low).cast(a.dtype)
-    return (~is_plain).where(_unusual_power(m, a, b, size), usual, rare=True)
+    unusual = _unusual_power(m, a, b, exp_of(m, product, low))
+    return m.rarely(~is_plain, unusual, normal_exp(m, product, low))
 
 
 def _unusual_power(m: Maths, a: Node, b: Node, size: Node) -> Node:
@@ -102,7 +98,7 @@ def lowered_power(m: Maths, c: Node, a: Node, b: Node, n: int, full: Node) -> No
     direct = fixed.equal(fixed).where(fixed, direct)
     vanishes = c.equal(0) | (direct.equal(0) & c.equal(c))
     careful = vanishes.where(0, c.cast(F64) * direct).cast(a.dtype)
-    return (~is_normal).where(careful, c * value, rare=True)
+    return m.rarely(~is_normal, careful, c * value)
 
 
 @routine(single=True)
@@ -170,5 +166,6 @@ def ratio(m: Maths, a: Node, b: Node) -> Node:
     """a / b through a reciprocal that all quotients by b share, scaled so that it is normal."""
     if b.op == "const":
         return a / b
-    scale = (abs(b) < tiny(b)).where(m.const(2.0**64, b), 1)
-    return a * (1 / (b * scale)) * scale
+    is_tiny = magnitude(b) < tiny(b)
+    scale = is_tiny.where(m.const(2.0**64, b), 1)
+    return m.usually(~is_tiny, a * (1 / b), a * (1 / (b * scale)) * scale)

@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
+from ..foreign import Foreign
 from ..graph import F64, Node
-from .builder import INF, Maths, Pair, at_least, at_most, bits, ordered_sum, routine, tiny, whole
+from .builder import INF, Maths, Pair, at_least, at_most, bits, routine, tiny, whole
+
+_QUICK_REACH = 2.0**20
 
 
-def _reach(m: Maths, x: Node) -> float:
-    """As far as the pieces of π/2 reduce exactly."""
-    return 2.0**40 if m.has_fma and x.dtype == F64 else 2.0**15 if m.has_fma else 2.0**20
-
-
-def _quarter_turns(m: Maths, x: Node) -> tuple[Node, Node, Node]:
-    """x = n π/2 + r, by Cody and Waite's method. Gives the bits of n, sin r and cos r."""
+def _circular(m: Maths, name: str, x: Node, chosen: Callable[[Node, Node, Node], Node]) -> Node:
+    """`chosen(bits of n, sin r, cos r)`, where x = n π/2 + r by Cody and Waite's method."""
     n, quadrant = m.rounded(x, 2 / math.pi)
-    first, *middle, last = m.table("half_pi" if m.has_fma else "half_pi_short", x)
-    r, low = m.muladd(n, -first, x), m.const(-0.0, x)
+    reach = 2.0**40 if m.has_fma and x.dtype == F64 else 2.0**15 if m.has_fma else _QUICK_REACH
+    value = chosen(quadrant, *_near_zero(m, *_reduced(m, x, n)))
+    is_far = abs(x) > reach
+    value = m.rarely(is_far, Foreign(name)(is_far, x), value, anywhere=True)
+    if reach <= _QUICK_REACH:
+        return value
+    quick = chosen(quadrant, *_near_zero(m, *_quickly_reduced(m, x, n)))
+    return m.rarely(abs(x) > _QUICK_REACH, value, quick, anywhere=True)
+
+
+def _reduced(m: Maths, x: Node, n: Node) -> Pair:
+    """r, and by how much that is too large."""
+    first, *middle, last = m.table("half_pi_long" if m.has_fma else "half_pi_short", x)
+    r, excess = m.muladd(n, -first, x), m.const(-0.0, x)
     for piece in middle:
-        part, lost = m.two_product(n, -piece) if m.has_fma else (n * -piece, -0.0)
-        r, error = ordered_sum(r, part)
-        low = low + error + lost
-    return quadrant, *_near_zero(m, r, m.muladd(n, -last, low))
+        part, lost = m.two_product(n, piece) if m.has_fma else (n * piece, -0.0)
+        previous, r = r, r - part
+        excess = excess + ((r - previous) + part) + lost
+    return r, m.muladd(n, last, excess)
 
 
-def _near_zero(m: Maths, r: Node, low: Node) -> Pair:
+def _quickly_reduced(m: Maths, x: Node, n: Node) -> Pair:
+    """The second piece is short enough for its product with n to be exact."""
+    first, second, last = m.table("half_pi_quick", x)
+    previous = m.fma(n, -first, x)
+    r = m.fma(n, -second, previous)
+    return r, m.fma(n, last, m.fma(n, second, r - previous))
+
+
+def _near_zero(m: Maths, r: Node, excess: Node) -> Pair:
+    """Signs are such that the sine of -0 is -0."""
     square = r * r
-    sine = r + m.muladd(r * square, m.polynomial("sin", square), low)
+    sine = r - m.muladd(r * square, -m.polynomial("sin", square), excess)
     return sine, m.muladd(square, m.polynomial("cos", square), 1)
 
 
@@ -44,22 +64,21 @@ def _turned(m: Maths, quadrant: Node, sine: Node, cosine: Node) -> Pair:
 @routine(single=True)
 def sin(m: Maths, x: Node) -> Node:
     """sin and cos share one reduction and both polynomials."""
-    usual = x.equal(0).where(x, _turned(m, *_quarter_turns(m, x))[0])
-    return m.or_library(abs(x) > _reach(m, x), "sin", [x], usual)
+    return _circular(m, "sin", x, lambda *parts: _turned(m, *parts)[0])
 
 
 @routine(single=True)
 def cos(m: Maths, x: Node) -> Node:
-    usual = _turned(m, *_quarter_turns(m, x))[1]
-    return m.or_library(abs(x) > _reach(m, x), "cos", [x], usual)
+    return _circular(m, "cos", x, lambda *parts: _turned(m, *parts)[1])
 
 
 @routine(single=True)
 def tan(m: Maths, x: Node) -> Node:
-    quadrant, sine, cosine = _quarter_turns(m, x)
-    is_even = (quadrant & 1).equal(0)
-    usual = is_even.where(sine, -cosine) / is_even.where(cosine, sine)
-    return m.or_library(abs(x) > _reach(m, x), "tan", [x], x.equal(0).where(x, usual))
+    def quotient(quadrant: Node, sine: Node, cosine: Node) -> Node:
+        is_even = (quadrant & 1).equal(0)
+        return is_even.where(sine, -cosine) / is_even.where(cosine, sine)
+
+    return _circular(m, "tan", x, quotient)
 
 
 @routine(single=True)
@@ -72,7 +91,8 @@ def half_turns(m: Maths, x: Node) -> Pair:
     """sin πx and cos πx of a double, with an exact reduction."""
     x = m.muladd(m.rint(x * 0.5), -2, x)
     n, quadrant = m.rounded(x, 1.0, 1)
-    return _turned(m, quadrant, *_near_zero(m, *m.two_product(x - n, math.pi)))
+    r, lost = m.two_product(x - n, math.pi)
+    return _turned(m, quadrant, *_near_zero(m, r, 0 - lost))
 
 
 @routine()
@@ -103,14 +123,14 @@ def _arcsine_parts(m: Maths, x: Node) -> Pair:
 @routine(single=True)
 def arcsin(m: Maths, x: Node) -> Node:
     small, angle = _arcsine_parts(m, x)
-    high, low, _ = m.table("half_pi", x)
+    high, low = m.table("half_pi", x)
     return m.copysign(small.where(angle, m.muladd(angle, -2, high) + low), x)
 
 
 @routine(single=True)
 def arccos(m: Maths, x: Node) -> Node:
     small, angle = _arcsine_parts(m, x)
-    high, low, _ = m.table("half_pi", x)
+    high, low = m.table("half_pi", x)
     far = (x < 0).where(2 * high - m.muladd(angle, 2, -2 * low), angle + angle)
     return small.where(high - (m.copysign(angle, x) - low), far)
 
@@ -125,7 +145,7 @@ def _angle(m: Maths, rise: Node, run: Node, is_behind: Node | None = None) -> No
     for turns, half in ((rise > run, 2), (is_behind, 4)):
         if turns is not None:
             eighths, rest = turns.where(half - eighths, eighths), turns.where(-rest, rest)
-    quarter, tail, _ = m.table("half_pi", t)
+    quarter, tail = m.table("half_pi", t)
     return m.muladd(eighths, quarter / 2, m.muladd(eighths, tail / 2, rest))
 
 

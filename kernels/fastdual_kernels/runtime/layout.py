@@ -1,54 +1,131 @@
 """Where the runtime finds things: the words of its own records, and of CPython's and NumPy's."""
 
-# A plan describes a kernel. A record for each argument, each output and each sum follows it.
-(
-    BODY,
-    STEP,
-    MOST_POINTS,  # for which the entry makes the results
-    COST,
-    SETUP,
-    HAS_LOOPS,
-    ARGUMENTS,
-    OUTPUTS,
-    TOTALS,  # results that are sums
-    SUMS,  # their real parts
-    ROW_BYTES,  # of one point, over all inputs and outputs
-    HELPER,  # a Python callable that makes large results
-    SHARED,  # the address of what all kernels share
-    PLAN_WORDS,
-) = range(14)
-ROLE, DESCR, SIZE, RANK, SHAPE, NUMPY_TYPE, PYTHON_TYPE, RECORD_WORDS = range(8)
-ROWS, PARAMETER, TABLE = range(3)
-
-# What all kernels share: objects and functions, then the pool, then a record for each worker.
-(
-    NONE,
-    INT_TYPE,
-    ARRAY_TYPE,
-    BYTE_TYPE,
-    NEW_ARRAY,
-    NEW_SCALAR,
-    SET_BASE,
-    THREADS,  # the address of the number that is wanted
-    IN_USE,
-    STARTED,
-    JOB,
-    ROUND,
-    BUSY,
-) = range(13)
-WORKERS = 16
-POOL, NUMBER, ASLEEP, LOCK = range(4)
-WORKER_WORDS = 8
-
-# A job is one call. Its chunks are claimed one at a time.
-PLAN, SLOTS, COUNT, CHUNK, CHUNKS, PARTIALS, HELPERS, STATUS = range(8)
-CLAIMED, FROM_END, JOB_WORDS = range(16, 19)  # on a cache line of their own
-FUEL, CALLBACK, METERED, IS_CALLER, METER_WORDS = range(5)
-FLAGGED, INTERRUPTED = 1, 2
-
 PAYLOAD = object.__basicsize__ // 8  # the first word after an object's header
 TYPE = PAYLOAD - 1
-DATA, NDIM, DIMENSIONS, _, _, DTYPE, FLAGS = range(PAYLOAD, PAYLOAD + 7)
-TUPLE_ITEMS = tuple.__basicsize__ // 8
+SIZE = PAYLOAD  # of a tuple
+ITEMS = tuple.__basicsize__ // 8
 C_INT = 0xFFFFFFFF
-C_CONTIGUOUS = 1
+LINE = 64
+
+
+class Array:
+    """NumPy's PyArrayObject_fields, and the bits of its flags."""
+
+    DATA, NDIM, SHAPE, _, _, DTYPE, FLAGS, _, _, HANDLER = range(PAYLOAD, PAYLOAD + 10)
+    C_CONTIGUOUS, OWNS_DATA, WRITEABLE = 0x1, 0x4, 0x400
+
+
+class Allocator:
+    """NumPy's PyDataMem_Handler, after its name and version."""
+
+    CONTEXT, MALLOC, CALLOC, REALLOC, FREE, WORDS = range(16, 22)
+
+
+class Plan:
+    """Describes a kernel. An `Operand` for each argument, each output and each sum follows it."""
+
+    (
+        BODY,
+        GENERAL,  # the body that serves any input, or 0 until it is compiled
+        GENERALISE,  # a Python callable that compiles it
+        STEP,
+        MOST_POINTS,  # that the quick entry takes
+        COST,
+        SETUP,
+        HAS_LOOPS,
+        HAS_FLAG,
+        CAN_REPEAT,  # whether a point may be computed twice, in a step that is not aligned
+        IS_STACKED,  # whether the outputs are the rows of one result
+        ARGUMENTS,
+        OUTPUTS,
+        TOTALS,  # results that are sums
+        SUMS,  # their real parts
+        ROW_BYTES,  # of one point, over all inputs and outputs
+        WORDS,
+    ) = range(17)
+
+
+class Operand:
+    ROLE, DTYPE, SIZE, RANK, SHAPE, NUMPY_TYPE, PYTHON_TYPE, WORDS = range(8)
+
+
+class Role:
+    ROWS, PARAMETER, TABLE = range(3)
+
+
+class Status:
+    """What a body returns, if not 0. The greater prevails."""
+
+    FLAGGED, UNUSUAL, INTERRUPTED = 1, 2, 3
+
+
+class Job:
+    """One call. Its chunks are claimed one at a time."""
+
+    PLAN, SLOTS, COUNT, CHUNK, CHUNKS, PARTIALS, HELPERS, STATUS, IS_IN_PLACE = range(9)
+    CLAIMED, FROM_END = 16, 17  # on a cache line of their own
+    WORDS = 25
+
+
+class Meter:
+    FUEL, CALLBACK, JOB, IS_CALLER, WORDS = range(5)
+
+
+class Worker:
+    NUMBER, ASLEEP, LOCK = range(3)
+    WORDS = 8
+
+
+class Block:
+    """The words before the memory of a result."""
+
+    START, LENGTH, CAPACITY, CLASS, NEXT, RIVALS = range(-6, 0)
+
+
+class Step:
+    """One step of a script. `steps` says what its operands mean."""
+
+    KIND, TARGET, A, B, C, D, E, WORDS = range(8)
+
+
+class Kind:
+    IS, HAS_TYPE, IS_TRUE, JUMP, GIVE, UNPACK = range(6)
+    FIELD, GLOBAL, ATTRIBUTE, ITEM, EXTENT, LENGTH, COMPARE, TUPLE, MOVE, CALL, RUN = range(6, 17)
+
+
+class Script:
+    """Its registers hold the constants, the parameters, and then what its steps make."""
+
+    CONSTANTS, PARAMETERS, REGISTERS, MOST_OPERANDS, STEPS = range(5)
+
+
+class Shared:
+    """What all calls share. The words from IS_POOL_LOCKED on are cleared after a fork."""
+
+    (
+        NONE,
+        TRUE,
+        INT_TYPE,
+        TUPLE_TYPE,
+        DICT_TYPE,
+        MODULE_TYPE,
+        ARRAY_TYPE,
+        EXCEPTION_TYPE,
+        NO_KEYWORDS,
+        MISS_NAME,
+        NEW_ARRAY,
+        NEW_SCALAR,
+        HANDLER,  # our allocator, as NumPy refers to it
+        NUMPY_ALLOCATOR,
+        THREADS,  # the address of the number that is wanted
+        MOST_IDLE,
+        IDLE,  # bytes
+        SERIAL,
+        IDLE_LISTS,
+    ) = range(19)
+    CLASSES = 512
+    IS_POOL_LOCKED = 536
+    ARE_WORKERS_TAKEN, STARTED = 544, 545
+    JOB, ROUND = 552, 553
+    BUSY = 560
+    WORKERS = 568

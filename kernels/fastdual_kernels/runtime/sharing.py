@@ -5,54 +5,8 @@ Workers spin briefly after a job, since waking one takes longer than many batche
 """
 
 from ..emit import SLOT_WORDS
-from .layout import (
-    ARGUMENTS,
-    ASLEEP,
-    BODY,
-    BUSY,
-    C_INT,
-    CALLBACK,
-    CHUNK,
-    CHUNKS,
-    CLAIMED,
-    COST,
-    COUNT,
-    FROM_END,
-    FUEL,
-    HAS_LOOPS,
-    HELPERS,
-    IN_USE,
-    INTERRUPTED,
-    IS_CALLER,
-    JOB,
-    JOB_WORDS,
-    LOCK,
-    METER_WORDS,
-    METERED,
-    NUMBER,
-    OUTPUTS,
-    PARTIALS,
-    PLAN,
-    PLAN_WORDS,
-    POOL,
-    RECORD_WORDS,
-    ROLE,
-    ROUND,
-    ROW_BYTES,
-    ROWS,
-    SETUP,
-    SHARED,
-    SIZE,
-    SLOTS,
-    STARTED,
-    STATUS,
-    STEP,
-    SUMS,
-    THREADS,
-    WORKER_WORDS,
-    WORKERS,
-)
-from .words import atomic, c, call, local, real, word
+from .layout import C_INT, LINE, Job, Meter, Operand, Plan, Role, Shared, Status, Worker
+from .words import atomic, c, call, local, pause, real, shared, word
 
 # Work is counted in instructions, of which a core runs some ten thousand a microsecond.
 CHUNK_WORK = 30_000
@@ -61,8 +15,7 @@ POLL_WORK = 200_000_000
 MOST_CHUNKS = 256
 BLOCK = 1024  # the most points whose terms are added up plainly
 STACK_WORDS = 512
-LINE = 64
-SPINS = 30_000
+SPINS = 8_000
 EXPONENT_BITS = 0x7FF << 52
 
 
@@ -78,52 +31,56 @@ def release(stack: int, memory: int) -> None:
         c.free(memory)
 
 
-def record(plan: int, place: int) -> int:
-    return plan + 8 * (PLAN_WORDS + RECORD_WORDS * place)
+def operand(plan: int, place: int) -> int:
+    return plan + 8 * (Plan.WORDS + Operand.WORDS * place)
 
 
 def prepare(job: int, plan: int, slots: int, count: int) -> None:
-    c.memset(job, 0, 8 * JOB_WORDS)
-    cost = word[plan, COST]
-    unit = word[plan, STEP] * 4
-    if word[plan, SUMS]:
+    c.memset(job, 0, 8 * Job.WORDS)
+    cost = word[plan, Plan.COST]
+    unit = word[plan, Plan.STEP] * 4
+    if word[plan, Plan.SUMS]:
         unit = BLOCK
-    least = max(CHUNK_WORK, 32 * word[plan, SETUP])
+    least = max(CHUNK_WORK, 32 * word[plan, Plan.SETUP])
     chunk = (max(least * 64 // cost, count // MOST_CHUNKS) // unit + 1) * unit
-    word[job, PLAN] = plan
-    word[job, SLOTS] = slots
-    word[job, COUNT] = count
-    word[job, CHUNK] = chunk
-    word[job, CHUNKS] = (count + chunk - 1) // chunk
+    word[job, Job.PLAN] = plan
+    word[job, Job.SLOTS] = slots
+    word[job, Job.COUNT] = count
+    word[job, Job.CHUNK] = chunk
+    word[job, Job.CHUNKS] = (count + chunk - 1) // chunk
 
 
 def unlocked(plan: int, slots: int, count: int) -> int:
     """For compiled callers, which may not hold Python's lock, and have no sums. Gives the
     status."""
-    job = local(JOB_WORDS)
+    job = local(Job.WORDS)
     prepare(job, plan, slots, count)
     work(job, 0)
-    return int(word[job, STATUS])
+    return int(word[job, Job.STATUS])
 
 
-def run(plan: int, slots: int, count: int, sums: int) -> int:
+def run(plan: int, slots: int, count: int, sums: int, in_place: int) -> int:
     """Gives the status, and leaves each sum in every other word of `sums`."""
-    if count and count <= word[plan, STEP] and not word[plan, SUMS] and not word[plan, HAS_LOOPS]:
-        return points(plan, slots, 0, count, 0, 0)
-    job = local(JOB_WORDS)
+    is_light = not word[plan, Plan.SUMS] and not word[plan, Plan.HAS_LOOPS]
+    if is_light and count * word[plan, Plan.COST] // 64 < CHUNK_WORK:
+        return points(plan, slots, 0, count, 0, 0, in_place)
+    job = local(Job.WORDS)
     prepare(job, plan, slots, count)
-    if word[plan, SUMS]:
-        word[job, PARTIALS] = c.calloc(word[job, CHUNKS] + 1, 16 * word[plan, SUMS])
-    if word[job, CHUNKS] > 1 or word[plan, HAS_LOOPS]:
+    word[job, Job.IS_IN_PLACE] = in_place
+    if word[plan, Plan.SUMS]:
+        word[job, Job.PARTIALS] = c.calloc(word[job, Job.CHUNKS] + 1, 16 * word[plan, Plan.SUMS])
+    if word[job, Job.CHUNKS] > 1 or word[plan, Plan.HAS_LOOPS]:
         thread = c.PyEval_SaveThread()
-        share(job, count * word[plan, COST] // 64 // SHARED_WORK)
+        share(job, count * word[plan, Plan.COST] // 64 // SHARED_WORK)
         c.PyEval_RestoreThread(thread)
     else:
         work(job, 1)
-    for i in range(word[plan, SUMS]):
-        word[sums, 2 * i] = total(word[job, PARTIALS] + 16 * i, word[job, CHUNKS], word[plan, SUMS])
-    c.free(word[job, PARTIALS])
-    return int(word[job, STATUS])
+    for i in range(word[plan, Plan.SUMS]):
+        word[sums, 2 * i] = total(
+            word[job, Job.PARTIALS] + 16 * i, word[job, Job.CHUNKS], word[plan, Plan.SUMS]
+        )
+    c.free(word[job, Job.PARTIALS])
+    return int(word[job, Job.STATUS])
 
 
 def total(partials: int, chunks: int, stride: int) -> int:
@@ -143,135 +100,154 @@ def total(partials: int, chunks: int, stride: int) -> int:
 
 def share(job: int, worth: int) -> None:
     """A caller that finds the pool in use works alone."""
-    pool = word[word[job, PLAN], SHARED]
-    helpers = min(min(word[word[pool, THREADS], 0], worth), word[job, CHUNKS]) - 1
-    if helpers < 1 or atomic.xchg(pool, IN_USE, 1):
+    helpers = min(min(word[word[shared, Shared.THREADS], 0], worth), word[job, Job.CHUNKS]) - 1
+    if helpers < 1 or atomic.xchg(shared, Shared.ARE_WORKERS_TAKEN, 1):
         work(job, 1)
         return
-    word[job, HELPERS] = helpers
-    atomic.xchg(pool, JOB, job)
-    atomic.add(pool, ROUND, 1)
+    word[job, Job.HELPERS] = helpers
+    atomic.xchg(shared, Shared.JOB, job)
+    atomic.add(shared, Shared.ROUND, 1)
     for i in range(helpers):
-        worker = pool + 8 * (WORKERS + WORKER_WORDS * i)
-        if i == word[pool, STARTED]:
-            word[worker, POOL] = pool
-            word[worker, NUMBER] = i
-            word[worker, LOCK] = c.PyThread_allocate_lock()
-            c.PyThread_acquire_lock(word[worker, LOCK], 1)
+        worker = shared + 8 * (Shared.WORKERS + Worker.WORDS * i)
+        if i == word[shared, Shared.STARTED]:
+            word[worker, Worker.NUMBER] = i
+            word[worker, Worker.LOCK] = c.PyThread_allocate_lock()
+            c.PyThread_acquire_lock(word[worker, Worker.LOCK], 1)
             c.PyThread_start_new_thread(serve, worker)
-            word[pool, STARTED] += 1
-        elif atomic.xchg(worker, ASLEEP, 0):
-            c.PyThread_release_lock(word[worker, LOCK])
+            word[shared, Shared.STARTED] += 1
+        elif atomic.xchg(worker, Worker.ASLEEP, 0):
+            c.PyThread_release_lock(word[worker, Worker.LOCK])
     work(job, 1)
-    atomic.xchg(pool, JOB, 0)
+    atomic.xchg(shared, Shared.JOB, 0)
     waits = 0
-    while atomic.add(pool, BUSY, 0):
+    while atomic.load(shared, Shared.BUSY):
         waits += 1
+        pause()
         if waits > SPINS:
             c.usleep(50)
             if waits % 256 == 0:
                 check_signals(job)
-    atomic.xchg(pool, IN_USE, 0)
+    atomic.xchg(shared, Shared.ARE_WORKERS_TAKEN, 0)
 
 
 def serve(worker: int) -> None:
-    pool = word[worker, POOL]
     seen = 0
     while True:
         spins = 0
-        while atomic.add(pool, ROUND, 0) == seen:
+        while atomic.load(shared, Shared.ROUND) == seen:
             spins += 1
+            pause()
             if spins > SPINS:
                 spins = 0
-                atomic.xchg(worker, ASLEEP, 1)
+                atomic.xchg(worker, Worker.ASLEEP, 1)
                 # If a caller has taken the mark, it will release the lock, which we must take.
-                if atomic.add(pool, ROUND, 0) == seen or not atomic.xchg(worker, ASLEEP, 0):
-                    c.PyThread_acquire_lock(word[worker, LOCK], 1)
-        seen = atomic.add(pool, ROUND, 0)
-        atomic.add(pool, BUSY, 1)
-        job = atomic.add(pool, JOB, 0)
-        if job and word[worker, NUMBER] < word[job, HELPERS]:
+                if atomic.load(shared, Shared.ROUND) == seen or not atomic.xchg(
+                    worker, Worker.ASLEEP, 0
+                ):
+                    c.PyThread_acquire_lock(word[worker, Worker.LOCK], 1)
+        seen = atomic.load(shared, Shared.ROUND)
+        atomic.add(shared, Shared.BUSY, 1)
+        job = atomic.load(shared, Shared.JOB)
+        if job and word[worker, Worker.NUMBER] < word[job, Job.HELPERS]:
             work(job, 0)
-        atomic.add(pool, BUSY, 0 - 1)
+        atomic.add(shared, Shared.BUSY, -1)
 
 
 def check_signals(job: int) -> None:
-    if word[job, STATUS] < INTERRUPTED:
+    if word[job, Job.STATUS] < Status.INTERRUPTED:
         state = c.PyGILState_Ensure()
         if c.PyErr_CheckSignals() & C_INT:
-            atomic.max(job, STATUS, INTERRUPTED)
+            atomic.max(job, Job.STATUS, Status.INTERRUPTED)
         c.PyGILState_Release(state)
 
 
 def poll(meter: int) -> int:
-    word[meter, FUEL] = POLL_WORK
-    if word[meter, IS_CALLER]:
-        check_signals(word[meter, METERED])
-    return int(atomic.add(word[meter, METERED], STATUS, 0))
+    word[meter, Meter.FUEL] = POLL_WORK
+    if word[meter, Meter.IS_CALLER]:
+        check_signals(word[meter, Meter.JOB])
+    return int(atomic.load(word[meter, Meter.JOB], Job.STATUS))
 
 
 def work(job: int, is_caller: int) -> None:
     """The caller starts at the front and the others at the end, so that each keeps its cache."""
-    plan = word[job, PLAN]
-    meter = local(METER_WORDS)
-    word[meter, FUEL] = POLL_WORK
-    word[meter, CALLBACK] = poll
-    word[meter, METERED] = job
-    word[meter, IS_CALLER] = is_caller
+    plan = word[job, Job.PLAN]
+    meter = local(Meter.WORDS)
+    word[meter, Meter.FUEL] = POLL_WORK
+    word[meter, Meter.CALLBACK] = poll
+    word[meter, Meter.JOB] = job
+    word[meter, Meter.IS_CALLER] = is_caller
+    in_place = word[job, Job.IS_IN_PLACE]
     front = 0
-    while not word[job, STATUS] and atomic.add(job, CLAIMED, 1) < word[job, CHUNKS]:
+    while not word[job, Job.STATUS] and atomic.add(job, Job.CLAIMED, 1) < word[job, Job.CHUNKS]:
         index = front
         front += 1
         if not is_caller:
-            index = word[job, CHUNKS] - 1 - atomic.add(job, FROM_END, 1)
-        start = index * word[job, CHUNK]
-        end = min(start + word[job, CHUNK], word[job, COUNT])
-        sums = word[job, PARTIALS] + 16 * word[plan, SUMS] * index
+            index = word[job, Job.CHUNKS] - 1 - atomic.add(job, Job.FROM_END, 1)
+        start = index * word[job, Job.CHUNK]
+        end = min(start + word[job, Job.CHUNK], word[job, Job.COUNT])
+        sums = word[job, Job.PARTIALS] + 16 * word[plan, Plan.SUMS] * index
         while start < end:
             stop = min(end, start + 64 * BLOCK)
-            if word[plan, SUMS]:
+            if word[plan, Plan.SUMS]:
                 stop = min(end, start + BLOCK)
-            status = points(plan, word[job, SLOTS], start, stop, meter, sums)
-            word[meter, FUEL] -= (stop - start) * word[plan, COST] // 64
-            if not status and word[meter, FUEL] < 0:
+            status = points(plan, word[job, Job.SLOTS], start, stop, meter, sums, in_place)
+            word[meter, Meter.FUEL] -= (stop - start) * word[plan, Plan.COST] // 64
+            if not status and word[meter, Meter.FUEL] < 0:
                 status = poll(meter)
             if status:
-                atomic.max(job, STATUS, status)
+                atomic.max(job, Job.STATUS, status)
                 return
             start = stop
 
 
-def points(plan: int, slots: int, start: int, stop: int, meter: int, sums: int) -> int:
-    whole = stop - (stop - start & word[plan, STEP] - 1)
+def points(
+    plan: int, slots: int, start: int, stop: int, meter: int, sums: int, in_place: int
+) -> int:
+    step = word[plan, Plan.STEP]
+    whole = stop - (stop - start) % step
     status = 0
     if start < whole:
-        status = call(word[plan, BODY], slots, start, whole, meter, sums)
-    if whole < stop and not status:
-        status = last_step(plan, slots, whole, stop - whole, meter, sums)
+        status = steps(plan, slots, start, whole, meter, sums, in_place)
+    if whole == stop or status:
+        return status
+    if start < whole and word[plan, Plan.CAN_REPEAT] and not in_place:
+        return steps(plan, slots, stop - step, stop, meter, sums, 0)
+    return last_step(plan, slots, whole, stop - whole, meter, sums)
+
+
+def steps(
+    plan: int, slots: int, start: int, stop: int, meter: int, sums: int, in_place: int
+) -> int:
+    """A body that meets an unusual input has left the sums as they were."""
+    status = Status.UNUSUAL
+    if not in_place:
+        status = call(word[plan, Plan.BODY], slots, start, stop, meter, sums)
+    if status == Status.UNUSUAL and word[plan, Plan.GENERAL]:
+        status = call(word[plan, Plan.GENERAL], slots, start, stop, meter, sums)
     return status
 
 
 def last_step(plan: int, slots: int, start: int, count: int, meter: int, sums: int) -> int:
     """On copies, padded with the last point, so that nothing past an array's end is touched."""
-    step = word[plan, STEP]
-    operands = word[plan, ARGUMENTS] + word[plan, OUTPUTS]
+    step = word[plan, Plan.STEP]
+    operands = word[plan, Plan.ARGUMENTS] + word[plan, Plan.OUTPUTS]
     slot_bytes = 8 * SLOT_WORDS * (operands + 1)
     stack = local(STACK_WORDS)
-    copies = scratch(stack, slot_bytes + step * word[plan, ROW_BYTES] + LINE * operands)
+    copies = scratch(stack, slot_bytes + step * word[plan, Plan.ROW_BYTES] + LINE * operands)
     c.memcpy(copies, slots, slot_bytes)
     word[copies, SLOT_WORDS * operands] += start
     buffer = copies + slot_bytes
     for i in range(operands):
-        if word[record(plan, i), ROLE] == ROWS:
-            size = word[record(plan, i), SIZE]
+        if word[operand(plan, i), Operand.ROLE] == Role.ROWS:
+            size = word[operand(plan, i), Operand.SIZE]
             buffer = (buffer + LINE - 1) // LINE * LINE
             word[copies, SLOT_WORDS * i] = buffer
-            if i < word[plan, ARGUMENTS]:
+            if i < word[plan, Plan.ARGUMENTS]:
                 pad(buffer, word[slots, SLOT_WORDS * i] + start * size, size, count, step)
             buffer += step * size
-    status = call(word[plan, BODY], copies, 0, count, meter, sums)
-    for i in range(word[plan, ARGUMENTS], operands):
-        size = word[record(plan, i), SIZE]
+    status = steps(plan, copies, 0, count, meter, sums, 0)
+    for i in range(word[plan, Plan.ARGUMENTS], operands):
+        size = word[operand(plan, i), Operand.SIZE]
         c.memcpy(
             word[slots, SLOT_WORDS * i] + start * size, word[copies, SLOT_WORDS * i], count * size
         )

@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
 _ARITHMETIC = {"Add": "add", "Sub": "sub", "Mult": "mul", "FloorDiv": "sdiv", "Mod": "srem"}
 _ARITHMETIC |= {"BitAnd": "and", "BitOr": "or"}
+_PAUSES = {"x86": ("x86.sse2.pause", "", ""), "arm": ("aarch64.hint", "i32", "i32 1")}
 _TESTS = {"Eq": "eq", "NotEq": "ne", "Lt": "slt", "LtE": "sle", "Gt": "sgt", "GtE": "sge"}
 
 # The operations, declared for the type checker.
@@ -22,12 +23,19 @@ word: Any = None  # word[address, i] is the i-th word from an address
 c: Any = None  # c.name(...) calls a function of C or of CPython
 call: Any = None  # call(address, ...)
 local: Any = None  # local(count) is the address of that many words on the stack
-atomic: Any = None  # atomic.add(address, i, value) and atomic.xchg give the old word
+atomic: Any = None  # atomic.load(address, i), store; and add, xchg, max, which give the old word
+pause: Any = None  # pause() tells the processor that this is a wait
+shared: Any = None  # the address of the words that outlive calls
 real: Any = None  # real.fadd(a, b) and its kin take and give the bits of doubles
 
 
-def translated(*modules: ModuleType) -> str:
-    declarations: dict[str, str] = {}
+def translated(modules: Sequence[ModuleType], shared_words: int, is_x86: bool) -> str:
+    name, types, operands = _PAUSES["x86" if is_x86 else "arm"]
+    declarations = {
+        "shared": f"@shared = global [{shared_words} x i64] zeroinitializer, align 64",
+        "pause": f"""declare void @llvm.{name}({types})
+define internal i64 @pause() {{ call void @llvm.{name}({operands}) ret i64 0 }}""",
+    }
     functions = [
         _Function(vars(module), declarations).text(node)
         for module in modules
@@ -124,9 +132,13 @@ class _Function:
         match node:
             case ast.Constant(int() as number):
                 return str(int(number))
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() as number)):
+                return str(-number)
+            case ast.Attribute(ast.Name(record), field):
+                return str(getattr(self._names[record], field))
             case ast.Name(name) if name not in self._variables:
                 value = self._names[name]
-                return f"ptrtoint (ptr @{name} to i64)" if callable(value) else str(value)
+                return f"ptrtoint (ptr @{name} to i64)" if type(value) is not int else str(value)
             case ast.Name() | ast.Subscript():
                 return self._let(f"load i64, ptr {self._place(node)}")
             case ast.BinOp(left, op, right):
@@ -151,7 +163,13 @@ class _Function:
 
     def _call(self, family: str, name: str, arguments: list[ast.expr]) -> str:
         if family == "atomic":
-            pointer, value = self._pointer(*arguments[:2]), self._value(arguments[2])
+            pointer = self._pointer(*arguments[:2])
+            if name == "load":
+                return self._let(f"load atomic i64, ptr {pointer} seq_cst, align 8")
+            value = self._value(arguments[2])
+            if name == "store":
+                self._lines.append(f"store atomic i64 {value}, ptr {pointer} release, align 8")
+                return value
             return self._let(f"atomicrmw {name} ptr {pointer}, i64 {value} seq_cst")
         values = [self._value(argument) for argument in arguments]
         if family == "real":

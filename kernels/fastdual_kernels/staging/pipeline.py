@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..graph import I64, Node, Output, Program, ordered
 from ..kernel import Kernel
+from ..runtime import script
 from ..target import Target
 from .plan import Job, planned
-from .stage import PeakStage, RowStage, Shape, Stage
+from .stage import PeakStage, RowStage, Shape, Stage, names
 
 
 def compiled(program: Program, target: Target | None = None) -> Kernel | Pipeline:
@@ -23,24 +24,27 @@ def compiled(program: Program, target: Target | None = None) -> Kernel | Pipelin
 
 
 class Pipeline:
-    """A pass over the data for each depth of sums, and a last kernel for what follows them."""
+    """A pass over the data for each depth of sums, and a last kernel for what follows them.
+
+    The program has no `sums` of its own.
+    """
 
     def __init__(self, program: Program, target: Target | None = None) -> None:
         passes, self._final, self._batched = planned(program)
         self._target = target
         self._graph = graph = self._final.graph
-        outputs, sums, flag = self._final.outputs, self._final.sums, self._final.flag
-        dtypes = [output.dtype for output in outputs] + [node.dtype for node in sums]
-        self._results: list[int] = [graph.parameter(dtype).attr for dtype in dtypes]
+        outputs, flag = self._final.outputs, self._final.flag
+        self._count = len(program.graph.arguments)
+        self._results: list[int] = [graph.parameter(output.dtype).attr for output in outputs]
         self._stages: list[Stage] = []
         self._lengths = self._measured([jobs[0].axis.length for jobs in passes if jobs[0].axis])
         self._stages += map(self._pass, passes)
         rest = [i for i, output in enumerate(outputs) if output.rows is None]
-        if rest or sums or flag is not None:
-            closing = Program(graph, [outputs[i] for i in rest], sums, flag)
-            places = [self._results[i] for i in rest] + self._results[len(outputs) :]
+        if rest or flag is not None:
+            closing = Program(graph, [outputs[i] for i in rest], flag=flag)
+            places = [self._results[i] for i in rest]
             self._stages.append(Stage(closing, places, target, self._batched))
-        self._blank = [None] * (len(graph.arguments) - len(program.graph.arguments))
+        self._blank = [None] * (len(graph.arguments) - self._count)
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -61,14 +65,14 @@ class Pipeline:
                 slots[place] = array
         return [slots[place] for place in self._results]
 
-    def direct(self, *values: Any) -> tuple[Any, ...] | None:
-        if self._batched:  # each point runs over the data, which dwarfs the cost of `run`
-            return None
-        slots: list[Any] = [*values, *self._blank]
-        for stage in self._stages:
-            if not stage.direct(slots):
-                return None
-        return tuple([slots[place] for place in self._results])
+    @functools.cached_property
+    def direct(self) -> Callable[..., tuple[Any, ...] | None]:
+        lines: list[str] = []
+        constants: dict[str, Any] = {}
+        if not self._batched and all(stage.is_quick for stage in self._stages):
+            lines = [line for stage in self._stages for line in stage.lines(constants)]
+            lines.append(f"return ({names(self._results)})")
+        return script([f"s{place}" for place in range(self._count)], lines, constants)
 
     def _measured(self, lengths: list[Node]) -> dict[Node, int]:
         """The slot of each length. Those that are not arguments get a stage ahead of the rest."""

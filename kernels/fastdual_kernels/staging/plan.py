@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from ..graph import BOOL, I64, LANE, SEEDED, Axis, Graph, Node, Program, ordered, rewrite
+from ..graph import BOOL, C128, F64, I64, LANE, SEEDED, Axis, Graph, Node, Program, ordered, rewrite
 from ..graph.substitute import substituted
 from .serial import serial_total
 
@@ -52,7 +52,8 @@ def planned(program: Program) -> Plan:
             is_peak = term.op == "peak"
             terms = [term.args[0] if is_peak else term]
             jobs.append(Job("peak" if is_peak else "sum", terms, axis, place))
-            return graph.parameter(node.dtype)
+            given = I64 if is_peak else C128 if node.dtype.kind == "c" else F64
+            return graph.parameter(given).cast(node.dtype)
         if scopes == LANE and has_rows:  # once for each point, not again in each of its rows
             jobs.append(Job("value", [serial_total(axis, term)], None, place))
             return graph.input(node.dtype)[0]
@@ -105,7 +106,7 @@ def _closed(program: Program, axes: list[Axis]) -> tuple[Program, list[tuple[Nod
         output._replace(nodes=[close(node, output.rows) for node in output.nodes])
         for output in program.outputs
     ]
-    return Program(program.graph, outputs, list(map(close, program.sums)), flag), checks
+    return Program(program.graph, outputs, flag=flag), checks
 
 
 def _passes(jobs: list[Job], batched: bool) -> list[list[Job]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph import C128, F64, I64, Graph, Node, Program, ordered
+from ..graph import I64, Graph, Node, Program, ordered
 from ..graph.substitute import substituted
 from ..kernel import Kernel
 from ..target import Target
@@ -17,6 +17,16 @@ from .windows import Window, streamed
 Shape = tuple[int, ...]
 
 _PEAK_ROWS = 1 << 16  # the search for a largest value holds this many rows at a time
+
+
+def names(places: Iterable[int]) -> str:
+    """Slots, as a script knows them."""
+    return "".join(f"s{place}, " for place in places)
+
+
+def _named(constants: dict[str, Any], value: Any) -> str:
+    constants[name := f"c{len(constants)}"] = value
+    return name
 
 
 class Stage:
@@ -31,27 +41,21 @@ class Stage:
         self.kernel = Kernel(_renumbered(program, self.arguments), target)
         self.weight = len(nodes)
         self._places = places
-        sums = zip(places[len(program.outputs) :], program.sums, strict=True)
-        # Kernels give sums as doubles.
-        self._narrowed = [(p, n.dtype.type) for p, n in sums if n.dtype not in (F64, C128)]
         self._batched = batched
+        self.is_quick = not batched  # in a batch, the work dwarfs the cost of `run`
 
     def run(self, slots: list[Any], shape: Shape) -> None:
         values = [slots[i] for i in self.arguments]
         self._keep(slots, self.kernel.run(values, shape if self._batched else ()))
 
-    def direct(self, slots: list[Any]) -> bool:
-        """Like `run` with no batch, if the kernel's quick entry can serve the call."""
-        results = self.kernel.direct(*[slots[i] for i in self.arguments])
-        if results is not None:
-            self._keep(slots, results)
-        return results is not None
+    def lines(self, constants: dict[str, Any]) -> list[str]:
+        """Of a script that does what `run` does with no batch, or misses."""
+        call = f"{_named(constants, self.kernel.direct)}({names(self.arguments)})"
+        return [f"[{names(self._places)}] = {call}"]
 
     def _keep(self, slots: list[Any], results: Iterable[Any]) -> None:
         for place, result in zip(self._places, results, strict=False):
             slots[place] = result
-        for place, kind in self._narrowed:
-            slots[place] = kind(slots[place])
 
 
 class RowStage(Stage):
@@ -82,6 +86,7 @@ class RowStage(Stage):
         self._windows = [(argument_of(row[0]), window) for window, row in inputs.items()]
         roots = substituted(program.roots, replacements)
         super().__init__(program.with_roots(graph, roots), places, target, batched)
+        self.is_quick &= bool(inputs)  # the quick entry learns the length from them
 
     def _row(self, graph: Graph, batched: bool) -> Node:
         """What stands for the index. In a batch, `position` counts the points' rows together."""
@@ -93,13 +98,17 @@ class RowStage(Stage):
         count = int(slots[self._length])
         self._keep(slots, self._rows(slots, 0, count, shape if self._batched else ()))
 
-    def direct(self, slots: list[Any]) -> bool:
-        if not self._windows:  # the quick entry learns the length from its inputs
-            return False
-        count = slots[self._length]
+    def lines(self, constants: dict[str, Any]) -> list[str]:
+        lines, count = [], f"s{self._length}"
         for place, window in self._windows:
-            slots[place] = window.of(slots[window.table], 0, count)
-        return super().direct(slots)
+            table = f"s{window.table}"
+            rows = f"{_named(constants, window.of)}({table}, 0, {count})"
+            if not window.start:
+                sizes = [count, *window.shape]
+                tests = "".join(f" and {table}.shape[{i}] == {n}" for i, n in enumerate(sizes))
+                rows = f"{table} if {table}.ndim == {len(sizes)}{tests} else {rows}"
+            lines.append(f"s{place} = {rows}")
+        return lines + super().lines(constants)
 
     def _rows(self, slots: list[Any], first: int, count: int, shape: Shape = ()) -> list[Any]:
         for place, window in self._windows:
@@ -134,12 +143,10 @@ class PeakStage(RowStage):
             values.append(chunk[best])
         self._keep(slots, [rows[int(np.argmax(values))]])
 
-    def direct(self, slots: list[Any]) -> bool:
-        slots[self._first] = 0
-        served = slots[self._length] <= _PEAK_ROWS and super().direct(slots)
-        if served:
-            self._keep(slots, [int(slots[self._places[0]].argmax())])
-        return served
+    def lines(self, constants: dict[str, Any]) -> list[str]:
+        first = [f"if s{self._length} > {_PEAK_ROWS}: return None", f"s{self._first} = 0"]
+        result = f"s{self._places[0]}"
+        return [*first, *super().lines(constants), f"{result} = {result}.argmax()"]
 
 
 def _renumbered(program: Program, arguments: Sequence[int]) -> Program:
