@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fastdual_kernels.graph import DType
-from fastdual_kernels.runtime import Dispatcher, script
+from fastdual_kernels.runtime import Dispatcher, holder, script
 
 from ..errors import ArgumentTypeError, ArgumentValueError, UnsupportedError
 from ..numbers import Dual, Number
@@ -33,7 +33,7 @@ _UNROLLED = frozenset(halves / 2 for halves in range(-32, 33))
 class _Method(Dispatcher):
     """A method whose common calls go straight to a kernel that an earlier call put in `entries`.
 
-    Each route is the lines that find the `kernel`, and its operands.
+    Each route is the lines that find the `kernel`, and its call.
     """
 
     def __init__(
@@ -45,19 +45,11 @@ class _Method(Dispatcher):
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._lines:
             names = {"entries": self.entries, "DualArray": DualArray, "ndarray": np.ndarray}
-            names |= {"new": object.__new__, "keep": DualArray._pairs.__set__, "small": _UNROLLED}  # type: ignore[misc]
-            ending = [
-                "if pairs.ndim < 2: return None",
-                "made = new(DualArray)",
-                "_ = keep(made, pairs)",
-            ]
+            names |= {"small": _UNROLLED, "duals": holding}
+            ending = ["if pairs.ndim != 2 and pairs.ndim < 2: return None", "return duals(pairs)"]
             self._routes = tuple(
-                script(
-                    ["method", "args", "kwargs"],
-                    [*lines, f"[pairs] = kernel({operands})", *ending, "return made"],
-                    names,
-                )
-                for lines, operands in self._lines
+                script(["method", "args", "kwargs"], [*start, f"[pairs] = {call}", *ending], names)
+                for start, call in self._lines
             )
             self._lines = ()
         return self._general(*args, **kwargs)
@@ -84,7 +76,7 @@ def _operator(name: str, swapped: bool = False) -> Any:
     def route(kind: str, value: str, key: str) -> tuple[list[str], str]:
         lines = ["[self, other] = args", f"if type(other) is not {kind}: return None"]
         lines += ["a = self._pairs", f"b = {value}", f"kernel = entries[a.dtype, {kind}, {key}]"]
-        return lines, "b, a" if swapped else "a, b"
+        return lines, "kernel(b, a)" if swapped else "kernel(a, b)"
 
     scalar = "b if b in small else None" if is_power else "None"
     routes = [route("DualArray", "other._pairs", "b.dtype"), route("float", "other", scalar)]
@@ -104,7 +96,7 @@ def _ufunc_method() -> Any:
 
     lines = ["[self, ufunc, how, _] = args", "if kwargs or how != '__call__': return None"]
     lines += ["a = self._pairs", "kernel = entries[ufunc, a.dtype]"]
-    method = _Method([(lines, "a")], general)
+    method = _Method([(lines, "kernel(a)")], general)
     return method
 
 
@@ -277,13 +269,12 @@ class DualArray(Operators, Compilable):
 
 
 DualArray.__module__ = "fastdual"  # pickles name the public class
+holding: Callable[[Array], DualArray] = holder(DualArray)  # of its `_pairs`
 
 
 def from_pairs(pairs: Array) -> DualArray:
     """The DualArray whose parts lie along the last axis of `pairs`; a view if they are adjacent."""
-    made = object.__new__(DualArray)
-    made._pairs = pairs if pairs.strides[-1] == pairs.itemsize else pairs.copy()
-    return made
+    return holding(pairs if pairs.strides[-1] == pairs.itemsize else pairs.copy())
 
 
 def to_pairs(array: DualArray) -> Array:

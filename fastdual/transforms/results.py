@@ -14,8 +14,11 @@ from ..errors import ArgumentTypeError, ArgumentValueError
 from ..numbers import Dual
 from ..numbers.traced import machine_dtype
 from ..records import DualArray, from_pairs, to_pairs
+from ..records.array import holding
 from ..trees import Rebuild, flatten
 from .columns import Array
+
+_DUALS = "(duals({0}) if {0}.ndim == 1 else holding({0}))"
 
 
 class Layout(NamedTuple):
@@ -56,12 +59,12 @@ class Results:
         if any(lay.dtype != machine_dtype(lay.dtype) for lay in self.layouts):
             return None
         pairs = zip(names, self.layouts, strict=True)
-        leaves = [f"duals({name})" if lay.dual else name for name, lay in pairs]
+        leaves = [_DUALS.format(name) if lay.dual else name for name, lay in pairs]
         tree = self.rebuild(range(len(leaves)))
         expression = (
             spelled(tree, leaves) or f"rebuild({spelled(tuple(range(len(leaves))), leaves)})"
         )
-        return expression, {"duals": _duals, "rebuild": self.rebuild}
+        return expression, {"duals": _duals, "holding": holding, "rebuild": self.rebuild}
 
     def allocate(self, batch: tuple[int, ...]) -> list[Array | None] | None:
         """Arrays to fill, for the results that must not be laid out as the kernel would."""

@@ -80,7 +80,7 @@ class _Body:
         if not form.scalar and (wide or streams):
             streams += [len(output.nodes) for output in program.outputs] + [len(program.sums)]
             self._lanes = widths.lane_count(wide, target)
-            self._copies = 1 if form.plain else widths.copy_count(wide, sum(streams))
+            self._copies = 1 if form.plain else widths.copy_count(wide, sum(streams), target)
         self._lanes, self._copies = shape = form.shape or (self._lanes, self._copies)
         self._schedule = Schedule(
             self._text, target, self._nodes, wide, shape, self._source, self._burn
@@ -109,6 +109,8 @@ class _Body:
         text.do("ret i64 0")
         parameters = "ptr noalias %slots, i64 %start, i64 %stop, ptr %meter, ptr %sums"
         width = self._target.vector_bits
+        # Else spills straddle cache lines, which can halve the speed.
+        stack = "" if self._form.scalar else f"alignstack={width // 8} "
         lines = [
             f'target triple = "{self._target.triple}"',
             f"define i64 @body({parameters}) #0{' !dbg !1' * self._form.marked} {{",
@@ -116,7 +118,7 @@ class _Body:
             *text.lines,
             "}",
             *text.globals.values(),
-            f'attributes #0 = {{ nounwind "min-legal-vector-width"="{width}" }}',
+            f'attributes #0 = {{ nounwind {stack}"min-legal-vector-width"="{width}" }}',
             _DEBUG_INFO * self._form.marked,
         ]
         foreign = list(dict.fromkeys(node.attr for node in self._nodes if node.op == "foreign"))

@@ -13,7 +13,7 @@ from .library import dispatching_type, new_builtin
 from .plans import Entry
 from .scripts import Draft, script
 
-__all__ = ["Dispatcher", "Draft", "Entry", "empty", "script"]
+__all__ = ["Dispatcher", "Draft", "Entry", "empty", "holder", "script"]
 
 _empty = new_builtin("empty", ())
 
@@ -22,6 +22,11 @@ def empty(shape: tuple[int, ...], dtype: DType) -> np.ndarray[Any, Any]:
     """An array for a result: aligned, and in memory that an earlier result may have used."""
     size = math.prod(shape) * dtype.itemsize
     return _empty(shape, dtype, size) if size < 1 << 48 else np.empty(shape, dtype)
+
+
+def holder(kind: type) -> Callable[[Any], Any]:
+    """Quickly makes an instance of `kind`, with the first of its slots, in order of name, set."""
+    return new_builtin("hold", (kind,))
 
 
 if TYPE_CHECKING:

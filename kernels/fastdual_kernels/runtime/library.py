@@ -19,7 +19,7 @@ from .layout import Shared, Worker
 
 MOST_IDLE = min(1 << 30, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 16)
 _SHARED_WORDS = Shared.WORKERS + Worker.WORDS * threads.MOST_THREADS
-_BUILTINS = "enter", "perform", "empty"
+_BUILTINS = "enter", "perform", "empty", "hold"
 _ALLOCATOR = "allocate", "allocate_zeros", "reallocate", "free_block"
 _EXPORTS = [*_BUILTINS, *_ALLOCATOR, "unlocked", "dispatch", "bind", "shared"]
 # Numbers that CPython's and NumPy's interfaces fix.

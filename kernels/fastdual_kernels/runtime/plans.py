@@ -16,6 +16,7 @@ from .layout import Plan, Role
 from .library import addresses, new_builtin
 
 _ROLES = {"input": Role.ROWS, "parameter": Role.PARAMETER, "table": Role.TABLE}
+_LINE_COST = 12  # in instructions, to move 64 bytes
 _PYTHON_TYPES = {F64: float, C128: complex, I64: int}
 
 
@@ -40,6 +41,7 @@ class Entry:
         operands = [*program.graph.arguments, *outputs]
         totals = [Argument("parameter", C128 if n.dtype.kind == "c" else F64) for n in program.sums]
         shapes = {a.shape: np.array(a.shape, np.int64) for a in (*operands, *totals)}
+        row_bytes = sum(_size(a) for a in operands if a.role == "input")
         codes = [code]
 
         def generalise() -> None:
@@ -53,7 +55,7 @@ class Entry:
             Plan.GENERALISE: id(generalise),
             Plan.STEP: module.step,
             Plan.MOST_POINTS: max(most, 1),
-            Plan.COST: module.cost + 1,
+            Plan.COST: module.cost + 1 + _LINE_COST * row_bytes,
             Plan.SETUP: module.setup,
             Plan.HAS_LOOPS: module.has_loops,
             Plan.HAS_FLAG: program.flag is not None,
@@ -63,7 +65,7 @@ class Entry:
             Plan.OUTPUTS: len(program.outputs),
             Plan.TOTALS: len(totals),
             Plan.SUMS: sum(total.dtype.itemsize // 8 for total in totals),
-            Plan.ROW_BYTES: sum(_size(a) for a in operands if a.role == "input"),
+            Plan.ROW_BYTES: row_bytes,
         }
         words = [header[i] for i in range(Plan.WORDS)]
         for argument in (*operands, *totals):

@@ -155,6 +155,18 @@ class Draft:
                 self._step(Kind.HAS_TYPE, then, self._value(value), self._value(kind), otherwise)
             case ast.Compare(left, [ast.Is()], [right]):
                 self._step(Kind.IS, then, self._value(left), self._value(right), otherwise)
+            case ast.Compare(
+                ast.Attribute(owner, "ndim"), [ast.NotEq()], [ast.Constant(int(rank))]
+            ):
+                onward = _Place()
+                self._step(Kind.HAS_RANK, otherwise, self._value(owner), 0, onward, rank)
+                self._steps.append(onward)
+                self._step(Kind.IS_TRUE, then, self._value(node), 0, otherwise)
+            case ast.Compare(ast.Name() as left, [ast.NotEq()], [ast.Constant(int()) as right]):
+                onward = _Place()
+                self._step(Kind.IS, otherwise, self._value(left), self._value(right), onward)
+                self._steps.append(onward)
+                self._step(Kind.IS_TRUE, then, self._value(node), 0, otherwise)
             case ast.Compare(left, tests, rights) if all(type(t) in _COMPARISONS for t in tests):
                 a = self._value(left)
                 for test, right in zip(tests, rights, strict=True):

@@ -4,13 +4,17 @@ Chunks depend on the kernel and the batch alone, so sums are the same for any nu
 Workers spin briefly after a job, since waking one takes longer than many batches do.
 """
 
+from time import CLOCK_MONOTONIC
+
 from ..emit import SLOT_WORDS
 from .layout import C_INT, LINE, Job, Meter, Operand, Plan, Role, Shared, Status, Worker
 from .words import atomic, c, call, local, pause, real, shared, word
 
 # Work is counted in instructions, of which a core runs some ten thousand a microsecond.
-CHUNK_WORK = 30_000
-SHARED_WORK = 60_000  # for each thread
+CHUNK_WORK = 10_000
+SHARED_WORK = 15_000  # for each thread that is awake
+WAKING_WORK = 200_000  # in all, unless calls come in a stream
+STREAM_GAP = 50_000  # nanoseconds
 POLL_WORK = 200_000_000
 MOST_CHUNKS = 256
 BLOCK = 1024  # the most points whose terms are added up plainly
@@ -38,7 +42,7 @@ def operand(plan: int, place: int) -> int:
 def prepare(job: int, plan: int, slots: int, count: int) -> None:
     c.memset(job, 0, 8 * Job.WORDS)
     cost = word[plan, Plan.COST]
-    unit = word[plan, Plan.STEP] * 4
+    unit = word[plan, Plan.STEP] * 2
     if word[plan, Plan.SUMS]:
         unit = BLOCK
     least = max(CHUNK_WORK, 32 * word[plan, Plan.SETUP])
@@ -61,8 +65,9 @@ def unlocked(plan: int, slots: int, count: int) -> int:
 
 def run(plan: int, slots: int, count: int, sums: int, in_place: int) -> int:
     """Gives the status, and leaves each sum in every other word of `sums`."""
+    total_work = count * word[plan, Plan.COST] // 64
     is_light = not word[plan, Plan.SUMS] and not word[plan, Plan.HAS_LOOPS]
-    if is_light and count * word[plan, Plan.COST] // 64 < CHUNK_WORK:
+    if is_light and total_work < 2 * SHARED_WORK:
         return points(plan, slots, 0, count, 0, 0, in_place)
     job = local(Job.WORDS)
     prepare(job, plan, slots, count)
@@ -71,7 +76,7 @@ def run(plan: int, slots: int, count: int, sums: int, in_place: int) -> int:
         word[job, Job.PARTIALS] = c.calloc(word[job, Job.CHUNKS] + 1, 16 * word[plan, Plan.SUMS])
     if word[job, Job.CHUNKS] > 1 or word[plan, Plan.HAS_LOOPS]:
         thread = c.PyEval_SaveThread()
-        share(job, count * word[plan, Plan.COST] // 64 // SHARED_WORK)
+        share(job, total_work)
         c.PyEval_RestoreThread(thread)
     else:
         work(job, 1)
@@ -98,10 +103,24 @@ def total(partials: int, chunks: int, stride: int) -> int:
     return value
 
 
-def share(job: int, worth: int) -> None:
+def is_in_stream() -> int:
+    """Whether the last call that asked was so recent that more are likely."""
+    clock = local(2)
+    c.clock_gettime(CLOCK_MONOTONIC, clock)
+    now = word[clock, 0] * 1_000_000_000 + word[clock, 1]
+    word[shared, Shared.STREAK] = (word[shared, Shared.STREAK] + 1) * (
+        now - word[shared, Shared.LAST_CALL] < STREAM_GAP
+    )
+    word[shared, Shared.LAST_CALL] = now
+    return int(word[shared, Shared.STREAK] > 8)
+
+
+def share(job: int, total_work: int) -> None:
     """A caller that finds the pool in use works alone."""
-    helpers = min(min(word[word[shared, Shared.THREADS], 0], worth), word[job, Job.CHUNKS]) - 1
-    if helpers < 1 or atomic.xchg(shared, Shared.ARE_WORKERS_TAKEN, 1):
+    worth = min(total_work // SHARED_WORK, word[job, Job.CHUNKS])
+    helpers = min(word[word[shared, Shared.THREADS], 0], worth) - 1
+    is_due = helpers > 0 and (total_work >= WAKING_WORK or is_in_stream())
+    if not is_due or atomic.xchg(shared, Shared.ARE_WORKERS_TAKEN, 1):
         work(job, 1)
         return
     word[job, Job.HELPERS] = helpers

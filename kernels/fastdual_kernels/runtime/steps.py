@@ -37,6 +37,14 @@ def bind(self: int, instance: int, owner: int) -> int:
     return self
 
 
+def hold(description: int, values: int, given: int) -> int:
+    """The builtin of `holder`, whose description is the class."""
+    made = c.PyType_GenericAlloc(word[description, ITEMS], 0)
+    if made and given:
+        word[made, PAYLOAD] = owned(word[values, 0])
+    return int(made)
+
+
 def perform(description: int, values: int, given: int) -> int:
     """The builtin of a script. Its description is its words, then its constants."""
     script = word[word[description, ITEMS], Array.DATA]
@@ -51,7 +59,8 @@ def perform(description: int, values: int, given: int) -> int:
     c.memset(registers + 8 * (constants + given), 0, 8 * (count - constants - given))
     result = outcome(script, registers, registers + 8 * count)
     for i in range(constants + given, count):
-        c.Py_DecRef(word[registers, i])
+        if word[registers, i]:
+            c.Py_DecRef(word[registers, i])
     release(stack, registers)
     return result
 
@@ -79,6 +88,9 @@ def outcome(script: int, registers: int, operands: int) -> int:
                 holds = a == b
             elif kind == Kind.HAS_TYPE:
                 holds = word[a, TYPE] == b
+            elif kind == Kind.HAS_RANK:
+                holds = word[a, TYPE] == word[shared, Shared.ARRAY_TYPE]
+                holds = holds and word[a, Array.NDIM] & C_INT == word[step, Step.D]
             elif kind == Kind.IS_TRUE:
                 holds = a == word[shared, Shared.TRUE] or c.PyObject_IsTrue(a) & C_INT
                 if holds == C_INT:
