@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fastdual_kernels.graph import DType
-from fastdual_kernels.runtime import Dispatcher, holder, script
+from fastdual_kernels.runtime import Dispatcher, empty, holder, script
 
 from ..errors import ArgumentTypeError, ArgumentValueError, UnsupportedError
 from ..numbers import Dual, Number
@@ -148,7 +148,7 @@ class DualArray(Operators, Compilable):
         except ValueError:
             shapes = f"{np.shape(value)} and {np.shape(tangent)}"
             raise ArgumentValueError(f"re and ep have shapes {shapes}, which differ") from None
-        self._pairs = np.empty((*shape, 2), dtype)
+        self._pairs = empty((*shape, 2), dtype)
         self.re, self.ep = value, tangent
 
     @staticmethod

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,20 +19,13 @@ from .lowering import lowered
 from .machine import Code
 from .target import Target, current_target
 
-_CACHED_BYTES = 20_000_000  # a call that moves more than this pushes its own results out
 
 
 class Kernel:
     """With `stacked`, the quick entry gives all outputs as the rows of one array."""
 
-    def __init__(
-        self,
-        program: Program,
-        target: Target | None = None,
-        streaming: bool = False,
-        stacked: bool = False,
-    ) -> None:
-        self.program, self._form, self._stacked = program, Form(streaming=streaming), stacked
+    def __init__(self, program: Program, target: Target | None = None, stacked: bool = False) -> None:
+        self.program, self._stacked = program, stacked
         self.target = target or current_target()
 
     @property
@@ -42,36 +34,24 @@ class Kernel:
 
     @cached_property
     def compiled(self) -> tuple[Module, Code]:
-        return _compiled(self.program, self.target, self._form)
+        return _compiled(self.program, self.target, Form())
 
     @cached_property
     def entry(self) -> runtime.Entry:
         (module, code), program, target = self.compiled, self.program, self.target
 
-        def general() -> Code:
-            return _compiled(program, target, module.form, general=True)[1]
+        def other(general: bool, streaming: bool) -> Code:
+            return _compiled(program, target, module.form._replace(streaming=streaming), general)[1]
 
-        return runtime.Entry(program, module, code, general, self._most_cached, self._stacked)
+        return runtime.Entry(program, module, code, other, self._stacked)
 
     @cached_property
     def direct(self) -> Callable[..., tuple[Any, ...] | None]:
         """The quick entry: the results for these values, or None if the call needs `run`."""
         return self.entry.call
 
-    @cached_property
-    def _most_cached(self) -> int:
-        """The most points whose results are worth keeping in the processor's cache."""
-        written = sum(len(output.nodes) * output.dtype.itemsize for output in self.program.outputs)
-        inputs = (a for a in self.program.graph.arguments if a.role == "input")
-        read = sum(math.prod(a.shape) * a.dtype.itemsize for a in inputs)
-        return _CACHED_BYTES // (read + written) if written else sys.maxsize
-
     def streams(self, shape: Shape) -> bool:
-        return math.prod(shape) > max(self._most_cached, 1)
-
-    @cached_property
-    def _streaming(self) -> Kernel:
-        return Kernel(self.program, self.target, streaming=True)
+        return math.prod(shape) > self.entry.most_cached
 
     @cached_property
     def by_element(self) -> Kernel:
@@ -144,9 +124,7 @@ class Kernel:
         if not buffered and all(blocks.is_dense(target, output.dtype) for target, output in pairs):
             arguments = self.program.graph.arguments
             if all(blocks.is_dense(values[i], arguments[i].dtype) for i in inputs):
-                streams = self.streams(shape) and not any(t.ctypes.data % 64 for t in targets)
-                kernel = self._streaming if streams else self
-                return kernel.dense([*values, *targets], math.prod(shape), 0)
+                return self.dense([*values, *targets], math.prod(shape), 0)
         return blocks.run(self, values, inputs, targets, shape)
 
     def dense(self, operands: list[Any], count: int, first: int) -> tuple[Any, ...]:

@@ -132,8 +132,9 @@ def _log(m: Maths, x: Node, correction: Node | None = None) -> Node:
         return _log_by_ratio(m, x, correction)
     head, tail, fraction, inverse = _log_parts(m, x)
     r = m.residual(fraction, inverse, -1)
-    tail = tail if correction is None else tail + correction
-    return (head + r) + m.muladd(r * r, m.polynomial("log", r), tail)
+    if correction is not None:
+        return (head + r) + m.muladd(r * r, m.polynomial("log", r), tail + correction)
+    return head + m.muladd(r * r, m.polynomial("log", r), m.muladd(m.split(x)[1], m.table("ln2", x)[1], r))
 
 
 @routine(single=True)

@@ -6,7 +6,7 @@ and gives the sums. `kernel(*values, *outputs, count, first position)` trusts it
 """
 
 from ..emit import SLOT_WORDS
-from .layout import C_INT, ITEMS, PAYLOAD, TYPE, Array, Operand, Plan, Role, Shared, Status
+from .layout import C_INT, ITEMS, LINE, PAYLOAD, TYPE, Array, Body, Operand, Plan, Role, Shared, Status
 from .pool import MOST_RANK, new_array
 from .sharing import STACK_WORDS, operand, release, run, scratch
 from .words import c, call, local, shared, word
@@ -36,8 +36,6 @@ def enter(description: int, values: int, given: int) -> int:
             word[slots, SLOT_WORDS * i] = word[word[values, i], Array.DATA]
         points = c.PyLong_AsLongLong(word[values, operands])
         word[slots, SLOT_WORDS * operands] = c.PyLong_AsLongLong(word[values, operands + 1])
-    elif points > word[plan, Plan.MOST_POINTS]:
-        served = 0
     elif served and given > count:
         served = take_outputs(plan, values, slots, batch)
     if not served:
@@ -45,7 +43,7 @@ def enter(description: int, values: int, given: int) -> int:
     elif given == count:
         results = allocating(plan, slots, spare, sums, batch)
     else:
-        status = completed(plan, slots, points, sums, is_in_place(plan, slots))
+        status = completed(plan, slots, points, sums, is_in_place(plan, slots) * Body.GENERAL)
         results = finished(plan, status, c.PyTuple_New(word[plan, Plan.TOTALS]), 0, sums)
     release(stack, slots)
     return int(results)
@@ -206,18 +204,35 @@ def allocating(plan: int, slots: int, spare: int, sums: int, batch: int) -> int:
     return finished(plan, status, results, outputs, sums)
 
 
-def completed(plan: int, slots: int, count: int, sums: int, in_place: int) -> int:
-    """Only the general body may write over its input, since the other can need a second try."""
-    status = Status.UNUSUAL
-    if word[plan, Plan.GENERAL] or not in_place:
-        status = run(plan, slots, count, sums, in_place)
+def completed(plan: int, slots: int, count: int, sums: int, body: int) -> int:
+    """Only a general body may write over its input, since another can need a second try."""
+    if count > word[plan, Plan.MOST_CACHED] and are_aligned(plan, slots):
+        body |= Body.STREAMING
+    if not provided(plan, body):
+        return Status.INTERRUPTED
+    status = run(plan, slots, count, sums, body)
     if status != Status.UNUSUAL:
         return status
-    answer = c.PyObject_CallNoArgs(word[plan, Plan.GENERALISE])
-    if not answer:
+    if not provided(plan, body | Body.GENERAL):
         return Status.INTERRUPTED
-    c.Py_DecRef(answer)
-    return run(plan, slots, count, sums, in_place)
+    return run(plan, slots, count, sums, body)
+
+
+def are_aligned(plan: int, slots: int) -> int:
+    first = word[plan, Plan.ARGUMENTS]
+    for i in range(first, first + word[plan, Plan.OUTPUTS]):
+        if word[slots, SLOT_WORDS * i] % LINE:
+            return 0
+    return 1
+
+
+def provided(plan: int, body: int) -> int:
+    if not word[plan, Plan.BODIES + body]:
+        number = c.PyLong_FromLongLong(body)
+        c.Py_DecRef(c.PyObject_CallOneArg(word[plan, Plan.PROVIDE], number))
+        c.Py_DecRef(number)
+        return not c.PyErr_Occurred()
+    return 1
 
 
 def new_scalar(entry: int, data: int) -> int:

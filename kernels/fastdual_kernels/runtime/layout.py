@@ -25,24 +25,28 @@ class Plan:
     """Describes a kernel. An `Operand` for each argument, each output and each sum follows it."""
 
     (
-        BODY,
-        GENERAL,  # the body that serves any input, or 0 until it is compiled
-        GENERALISE,  # a Python callable that compiles it
+        PROVIDE,  # a Python callable that fills in one of the bodies
         STEP,
-        MOST_POINTS,  # that the quick entry takes
+        MOST_CACHED,  # points whose results are worth keeping in the processor's cache
         COST,
         SETUP,
         HAS_LOOPS,
         HAS_FLAG,
-        CAN_REPEAT,  # whether a point may be computed twice, in a step that is not aligned
         IS_STACKED,  # whether the outputs are the rows of one result
         ARGUMENTS,
         OUTPUTS,
         TOTALS,  # results that are sums
         SUMS,  # their real parts
         ROW_BYTES,  # of one point, over all inputs and outputs
-        WORDS,
-    ) = range(17)
+        BODIES,  # the address of each `Body`, or 0 until it is needed
+    ) = range(14)
+    WORDS = BODIES + 4
+
+
+class Body:
+    """Bits. With neither, a body assumes usual inputs and stores its results in the cache."""
+
+    GENERAL, STREAMING = 1, 2
 
 
 class Operand:
@@ -62,7 +66,7 @@ class Status:
 class Job:
     """One call. Its chunks are claimed one at a time."""
 
-    PLAN, SLOTS, COUNT, CHUNK, CHUNKS, PARTIALS, HELPERS, STATUS, IS_IN_PLACE = range(9)
+    PLAN, SLOTS, COUNT, CHUNK, CHUNKS, PARTIALS, HELPERS, STATUS, BODY = range(9)
     CLAIMED, FROM_END = 16, 17  # on a cache line of their own
     WORDS = 25
 

@@ -48,7 +48,7 @@ def _stored(*parts: bytes | int) -> int:
 
 
 def _words_at(address: int, count: int) -> np.ndarray[Any, Any]:
-    return np.frombuffer((ctypes.c_int64 * count).from_address(address), np.int64)
+    return np.ctypeslib.as_array((ctypes.c_int64 * count).from_address(address))
 
 
 def _loaded() -> dict[str, int]:

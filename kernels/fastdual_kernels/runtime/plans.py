@@ -1,8 +1,9 @@
-"""Describes a compiled program to the runtime."""
+"""Describes a program to the runtime, and compiles each of its bodies when a call needs it."""
 
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,19 +13,20 @@ from .. import threads
 from ..emit import Module
 from ..graph import C128, F64, I64, Argument, DType, Program
 from ..machine import Code
-from .layout import Plan, Role
+from .layout import Body, Plan, Role
 from .library import addresses, new_builtin
 
-_ROLES = {"input": Role.ROWS, "parameter": Role.PARAMETER, "table": Role.TABLE}
+CACHED_BYTES = 20_000_000  # a call that moves more than this pushes its own results out
 _LINE_COST = 12  # in instructions, to move 64 bytes
+_ROLES = {"input": Role.ROWS, "parameter": Role.PARAMETER, "table": Role.TABLE}
 _PYTHON_TYPES = {F64: float, C128: complex, I64: int}
 
 
 class Entry:
-    """`call` is the builtin that `entry` describes. It refuses more than `most` points.
+    """`call` is the builtin that `entry` describes.
 
-    If the code assumes usual inputs, `general` compiles the code that does not, when that is
-    first needed. With `stacked`, the outputs are made as the rows of one array.
+    `other(general, streaming)` compiles another form of `module`, with steps of the same shape.
+    With `stacked`, the outputs are made as the rows of one array.
     """
 
     def __init__(
@@ -32,8 +34,7 @@ class Entry:
         program: Program,
         module: Module,
         code: Code,
-        general: Callable[[], Code],
-        most: int,
+        other: Callable[[bool, bool], Code],
         stacked: bool,
     ) -> None:
         threads.get_num_threads()
@@ -42,24 +43,24 @@ class Entry:
         totals = [Argument("parameter", C128 if n.dtype.kind == "c" else F64) for n in program.sums]
         shapes = {a.shape: np.array(a.shape, np.int64) for a in (*operands, *totals)}
         row_bytes = sum(_size(a) for a in operands if a.role == "input")
-        codes = [code]
+        codes = {0: code}
 
-        def generalise() -> None:
-            if not plan[Plan.GENERAL]:
-                codes.append(made := general())
-                plan[Plan.GENERAL] = made.addresses["body"]
+        def provide(body: int) -> None:
+            form = body if module.assumes else body & Body.STREAMING
+            if form not in codes:
+                made = other(bool(form & Body.GENERAL), bool(form & Body.STREAMING))
+                codes.setdefault(form, made)  # another thread may be running its own by now
+            plan[Plan.BODIES + body] = codes[form].addresses["body"]
 
+        self.most_cached = CACHED_BYTES // row_bytes if program.outputs and row_bytes else sys.maxsize
         header = {
-            Plan.BODY: code.addresses["body"],
-            Plan.GENERAL: 0 if module.assumes else code.addresses["body"],
-            Plan.GENERALISE: id(generalise),
+            Plan.PROVIDE: id(provide),
             Plan.STEP: module.step,
-            Plan.MOST_POINTS: max(most, 1),
+            Plan.MOST_CACHED: max(self.most_cached, 1),
             Plan.COST: module.cost + 1 + _LINE_COST * row_bytes,
             Plan.SETUP: module.setup,
             Plan.HAS_LOOPS: module.has_loops,
             Plan.HAS_FLAG: program.flag is not None,
-            Plan.CAN_REPEAT: not totals and not module.form.streaming,
             Plan.IS_STACKED: stacked,
             Plan.ARGUMENTS: len(program.graph.arguments),
             Plan.OUTPUTS: len(program.outputs),
@@ -67,18 +68,17 @@ class Entry:
             Plan.SUMS: sum(total.dtype.itemsize // 8 for total in totals),
             Plan.ROW_BYTES: row_bytes,
         }
-        words = [header[i] for i in range(Plan.WORDS)]
+        words = [header.get(i, 0) for i in range(Plan.WORDS)]
         for argument in (*operands, *totals):
             words += _operand(argument, shapes[argument.shape].ctypes.data)
         self._plan = plan = np.array(words, np.int64)
-        self._generalise = generalise
-        self.call: Callable[..., Any] = new_builtin(
-            "enter", (plan, shapes, generalise, module.foreign)
-        )
+        self._provide = provide
+        provide(0)
+        self.call: Callable[..., Any] = new_builtin("enter", (plan, shapes, provide))
 
     def unlocked(self) -> tuple[int, int]:
         """For compiled callers: the address of `unlocked(plan, slots, count)`, and the plan's."""
-        self._generalise()
+        self._provide(Body.GENERAL)
         return addresses["unlocked"], self._plan.ctypes.data
 
 

@@ -83,7 +83,7 @@ class Draft:
         places, values = zip(*self._constants.values(), strict=True)
         registers = [*places, *self._parameters, *self._made]
         numbers = {register: number for number, register in enumerate(registers)} | {_MISS: 0}
-        steps = []
+        steps: list[tuple[Any, ...]] = []
         for entry in self._steps:
             if isinstance(entry, _Place):
                 numbers[entry] = Script.STEPS + Step.WORDS * len(steps)

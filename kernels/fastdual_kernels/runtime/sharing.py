@@ -1,13 +1,14 @@
 """Runs a batch: in chunks, on a pool of threads, with a padded last step. See `words`.
 
-Chunks depend on the kernel and the batch alone, so sums are the same for any number of threads.
+Where there are sums, chunks depend on the kernel and the batch alone, so that any number of
+threads gives the same sums.
 Workers spin briefly after a job, since waking one takes longer than many batches do.
 """
 
 from time import CLOCK_MONOTONIC
 
 from ..emit import SLOT_WORDS
-from .layout import C_INT, LINE, Job, Meter, Operand, Plan, Role, Shared, Status, Worker
+from .layout import C_INT, LINE, Body, Job, Meter, Operand, Plan, Role, Shared, Status, Worker
 from .words import atomic, c, call, local, pause, real, shared, word
 
 # Work is counted in instructions, of which a core runs some ten thousand a microsecond.
@@ -17,6 +18,7 @@ WAKING_WORK = 200_000  # in all, unless calls come in a stream
 STREAM_GAP = 50_000  # nanoseconds
 POLL_WORK = 200_000_000
 MOST_CHUNKS = 256
+CHUNKS_EACH = 16  # for a thread. Each claim stalls a kernel that is limited by memory
 BLOCK = 1024  # the most points whose terms are added up plainly
 STACK_WORDS = 512
 SPINS = 8_000
@@ -43,10 +45,12 @@ def prepare(job: int, plan: int, slots: int, count: int) -> None:
     c.memset(job, 0, 8 * Job.WORDS)
     cost = word[plan, Plan.COST]
     unit = word[plan, Plan.STEP] * 2
+    most = CHUNKS_EACH * word[word[shared, Shared.THREADS], 0]
     if word[plan, Plan.SUMS]:
-        unit = BLOCK
+        unit = BLOCK // word[plan, Plan.STEP] * word[plan, Plan.STEP]
+        most = MOST_CHUNKS
     least = max(CHUNK_WORK, 32 * word[plan, Plan.SETUP])
-    chunk = (max(least * 64 // cost, count // MOST_CHUNKS) // unit + 1) * unit
+    chunk = (max(least * 64 // cost, count // most) // unit + 1) * unit
     word[job, Job.PLAN] = plan
     word[job, Job.SLOTS] = slots
     word[job, Job.COUNT] = count
@@ -55,23 +59,22 @@ def prepare(job: int, plan: int, slots: int, count: int) -> None:
 
 
 def unlocked(plan: int, slots: int, count: int) -> int:
-    """For compiled callers, which may not hold Python's lock, and have no sums. Gives the
-    status."""
+    """Gives the status. For compiled callers, which have no sums, and need not hold the GIL."""
     job = local(Job.WORDS)
     prepare(job, plan, slots, count)
     work(job, 0)
     return int(word[job, Job.STATUS])
 
 
-def run(plan: int, slots: int, count: int, sums: int, in_place: int) -> int:
+def run(plan: int, slots: int, count: int, sums: int, body: int) -> int:
     """Gives the status, and leaves each sum in every other word of `sums`."""
     total_work = count * word[plan, Plan.COST] // 64
     is_light = not word[plan, Plan.SUMS] and not word[plan, Plan.HAS_LOOPS]
     if is_light and total_work < 2 * SHARED_WORK:
-        return points(plan, slots, 0, count, 0, 0, in_place)
+        return points(plan, slots, 0, count, 0, 0, body)
     job = local(Job.WORDS)
     prepare(job, plan, slots, count)
-    word[job, Job.IS_IN_PLACE] = in_place
+    word[job, Job.BODY] = body
     if word[plan, Plan.SUMS]:
         word[job, Job.PARTIALS] = c.calloc(word[job, Job.CHUNKS] + 1, 16 * word[plan, Plan.SUMS])
     if word[job, Job.CHUNKS] > 1 or word[plan, Plan.HAS_LOOPS]:
@@ -195,7 +198,10 @@ def work(job: int, is_caller: int) -> None:
     word[meter, Meter.CALLBACK] = poll
     word[meter, Meter.JOB] = job
     word[meter, Meter.IS_CALLER] = is_caller
-    in_place = word[job, Job.IS_IN_PLACE]
+    body = word[job, Job.BODY]
+    stride = BLOCK // word[plan, Plan.STEP] * word[plan, Plan.STEP]
+    if not word[plan, Plan.SUMS]:
+        stride *= 32
     front = 0
     while not word[job, Job.STATUS] and atomic.add(job, Job.CLAIMED, 1) < word[job, Job.CHUNKS]:
         index = front
@@ -206,10 +212,8 @@ def work(job: int, is_caller: int) -> None:
         end = min(start + word[job, Job.CHUNK], word[job, Job.COUNT])
         sums = word[job, Job.PARTIALS] + 16 * word[plan, Plan.SUMS] * index
         while start < end:
-            stop = min(end, start + 64 * BLOCK)
-            if word[plan, Plan.SUMS]:
-                stop = min(end, start + BLOCK)
-            status = points(plan, word[job, Job.SLOTS], start, stop, meter, sums, in_place)
+            stop = min(end, start + stride)
+            status = points(plan, word[job, Job.SLOTS], start, stop, meter, sums, body)
             word[meter, Meter.FUEL] -= (stop - start) * word[plan, Plan.COST] // 64
             if not status and word[meter, Meter.FUEL] < 0:
                 status = poll(meter)
@@ -220,33 +224,30 @@ def work(job: int, is_caller: int) -> None:
 
 
 def points(
-    plan: int, slots: int, start: int, stop: int, meter: int, sums: int, in_place: int
+    plan: int, slots: int, start: int, stop: int, meter: int, sums: int, body: int
 ) -> int:
     step = word[plan, Plan.STEP]
     whole = stop - (stop - start) % step
     status = 0
     if start < whole:
-        status = steps(plan, slots, start, whole, meter, sums, in_place)
+        status = steps(plan, slots, start, whole, meter, sums, body)
     if whole == stop or status:
         return status
-    if start < whole and word[plan, Plan.CAN_REPEAT] and not in_place:
+    if start < whole and not body and not word[plan, Plan.SUMS]:  # some points twice is quicker
         return steps(plan, slots, stop - step, stop, meter, sums, 0)
-    return last_step(plan, slots, whole, stop - whole, meter, sums)
+    return last_step(plan, slots, whole, stop - whole, meter, sums, body)
 
 
-def steps(
-    plan: int, slots: int, start: int, stop: int, meter: int, sums: int, in_place: int
-) -> int:
+def steps(plan: int, slots: int, start: int, stop: int, meter: int, sums: int, body: int) -> int:
     """A body that meets an unusual input has left the sums as they were."""
-    status = Status.UNUSUAL
-    if not in_place:
-        status = call(word[plan, Plan.BODY], slots, start, stop, meter, sums)
-    if status == Status.UNUSUAL and word[plan, Plan.GENERAL]:
-        status = call(word[plan, Plan.GENERAL], slots, start, stop, meter, sums)
-    return status
+    status = call(word[plan, Plan.BODIES + body], slots, start, stop, meter, sums)
+    general = word[plan, Plan.BODIES + (body | Body.GENERAL)]
+    if status == Status.UNUSUAL and general:
+        status = call(general, slots, start, stop, meter, sums)
+    return int(status)
 
 
-def last_step(plan: int, slots: int, start: int, count: int, meter: int, sums: int) -> int:
+def last_step(plan: int, slots: int, start: int, count: int, meter: int, sums: int, body: int) -> int:
     """On copies, padded with the last point, so that nothing past an array's end is touched."""
     step = word[plan, Plan.STEP]
     operands = word[plan, Plan.ARGUMENTS] + word[plan, Plan.OUTPUTS]
@@ -264,7 +265,7 @@ def last_step(plan: int, slots: int, start: int, count: int, meter: int, sums: i
             if i < word[plan, Plan.ARGUMENTS]:
                 pad(buffer, word[slots, SLOT_WORDS * i] + start * size, size, count, step)
             buffer += step * size
-    status = steps(plan, copies, 0, count, meter, sums, 0)
+    status = steps(plan, copies, 0, count, meter, sums, body)
     for i in range(word[plan, Plan.ARGUMENTS], operands):
         size = word[operand(plan, i), Operand.SIZE]
         c.memcpy(
