@@ -11,9 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import type_of
 from .errors import ArgumentTypeError
-from .numbers import Dual, Number
 from .session import Session
 
 _Accepted = tuple[type, ...]
@@ -123,13 +122,13 @@ class Generic:
         if session.graph is not None:
             session.outside.guard_identity(self)
             session.outside.attribute(self, "_version")
-            kinds = ", ".join(_kind(value).__name__ for value in (*args, *kwargs.values()))
+            kinds = ", ".join(type_of(value).__name__ for value in (*args, *kwargs.values()))
             role = "its generic body" if chosen is self._body else "the overload"
             session.note(f"{self.__name__}({kinds}) is {role} {chosen}")
         return session.call(chosen.function, args, kwargs)
 
     def _choice(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> _Overload:
-        kinds, named = tuple(map(_kind, args)), {k: _kind(v) for k, v in kwargs.items()}
+        kinds, named = tuple(map(type_of, args)), {k: type_of(v) for k, v in kwargs.items()}
         key, chosen = (kinds, *named.items()), self._chosen
         if key not in chosen:
             chosen[key] = self._resolved(kinds, named)
@@ -169,13 +168,6 @@ def generic(body: Callable[..., Any]) -> Generic:
     follows the type of the plain number, and is made once, when the function is captured.
     """
     return Generic(body)
-
-
-def _kind(value: Any) -> type:
-    """The type that the user's code would see without a transform."""
-    if isinstance(value, Number) and not isinstance(value, Dual):
-        return value._type
-    return np.ndarray if isinstance(value, Array) else type(value)
 
 
 def _unified(kind: type) -> type:

@@ -36,8 +36,7 @@ def positive_pieces(value, *widths):
 
 
 def fit(function, low, high, units, bits, centred=False):
-    """The centre, then coefficients from the lowest. `units(x)` is the error allowed, in ULP of
-    1."""
+    """The centre, then coefficients from the lowest. The error allowed is `units(x)` ULP of 1."""
     centre = rounded((mp.mpf(low) + high) / 2, 8) if centred else 0.0
     middle, radius = (mp.mpf(low) + high) / 2, (mp.mpf(high) - low) / 2
     # Off-centre, since several functions are 0/0 at the middle or at an end.

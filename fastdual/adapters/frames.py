@@ -103,8 +103,7 @@ def _values(values: Any) -> Any:
 
 
 def _groups(labels: Arguments) -> list[tuple[Any, Arguments]]:
-    """The rows that share their strings, dates and the like, which the function gets as they
-    are."""
+    """The rows that share their strings, dates and the like, which the function gets as such."""
     table = pd.DataFrame({i: column.array for i, column in enumerate(labels.values())})
     groups = table.groupby(list(table), dropna=False, observed=True, sort=False).ngroup()
     return [

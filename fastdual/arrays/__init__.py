@@ -1,6 +1,6 @@
 """NumPy's arrays and functions, over scalars that are traced or carry derivatives."""
 
-from . import creation, linalg, lookups, products, reductions, shapes
+from . import creation, linalg, lookups, products, reductions, shapes, stores
 from .array import Array
 from .cells import unsupported
 from .convert import (
@@ -11,7 +11,7 @@ from .convert import (
     from_scalars,
     scalars,
     shown,
-    unmodified,
+    type_of,
     unwrap,
     value_of,
     wrap,
@@ -40,9 +40,10 @@ __all__ = [
     "scalars",
     "shapes",
     "shown",
+    "stores",
+    "type_of",
     "ufunc_call",
     "ufunc_method",
-    "unmodified",
     "unsupported",
     "unwrap",
     "value_of",

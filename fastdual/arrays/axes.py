@@ -1,5 +1,4 @@
-"""Long dimensions: which axis one gets, moving along it, and unrolling it when nothing else
-helps."""
+"""Long dimensions: which axis one gets, moving along it, and, as a last resort, unrolling it."""
 
 from __future__ import annotations
 

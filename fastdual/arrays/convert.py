@@ -11,7 +11,7 @@ import numpy as np
 from fastdual_kernels.graph import I64, Axis, DType, Node
 
 from ..errors import UnsupportedError
-from ..numbers import Carrier, Number, Traced, traced
+from ..numbers import Carrier, Dual, Number, Traced, traced
 from ..numbers.traced import is_machine_dtype
 from ..session import ACTIVE, GiveWay
 from .array import Array, Source, member
@@ -74,10 +74,6 @@ def _loaded(table: Node, extents: Sequence[Any], dtype: DType) -> Array:
         Traced(graph.op("load", table, i, attr=None if any(axes) else "inside")) for i in places
     )
     return Array(cells_of(loads, tuple(shape)), dtype, tuple(axes))
-
-
-def unmodified(array: Array) -> bool:
-    return array.unmodified
 
 
 def unwrap(array: Array) -> Plain | None:
@@ -207,6 +203,20 @@ def filled(shape: Sequence[Any], value: Any, dtype: DType, most: int = LONG) -> 
     )
     cells.fill(coerced(value, dtype))
     return Array(cells, dtype, tuple(axes))
+
+
+def for_promotion(value: Any) -> Any:
+    """What stands for `value` in NumPy's promotion."""
+    if type(value) in (bool, int, float, complex):
+        return value
+    return value._type(0) if getattr(value, "weak", False) else asarray(value).dtype
+
+
+def type_of(value: Any) -> type:
+    """The type that the user's code would see without a transform."""
+    if isinstance(value, Number) and type(value) is not Dual:
+        return value._type
+    return np.ndarray if type(value) is Array else type(value)
 
 
 def node_of(value: Any) -> Node:

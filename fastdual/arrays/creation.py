@@ -13,7 +13,7 @@ from ..table import PRIMITIVES
 from .array import Array
 from .axes import LONG, axis_of, index_of
 from .cells import OBJECT, active_graph, cells_of, dtype_of, where
-from .convert import LONG_CONSTANT, asarray, duplicate, filled
+from .convert import LONG_CONSTANT, asarray, duplicate, filled, for_promotion
 from .declaring import numpy
 from .mapping import mapped
 from .shapes import expand_dims, reshape
@@ -136,13 +136,11 @@ for _kind in (np.float64, np.float32, np.complex128, np.complex64, np.int64, np.
     _declare_type(_kind)
 
 
-def _plain_type(value: Any) -> Any:
-    if getattr(value, "weak", False):
-        return value._type(0)
-    return asarray(value).dtype if isinstance(value, (Number, Array)) else value
+def _type_or_value(value: Any) -> Any:
+    return for_promotion(value) if isinstance(value, (Number, Array)) else value
 
 
-numpy("result_type")(lambda *values: np.result_type(*map(_plain_type, values)))
+numpy("result_type")(lambda *values: np.result_type(*map(_type_or_value, values)))
 numpy("isscalar")(lambda value: isinstance(value, Number) or np.isscalar(value))
 numpy("iterable")(lambda value: value.ndim > 0 if type(value) is Array else np.iterable(value))
 numpy("iscomplexobj")(lambda value: asarray(value).dtype.kind == "c")

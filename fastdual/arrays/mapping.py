@@ -128,8 +128,7 @@ def packed(results: Sequence[Any], shape: tuple[int, ...], layout: Aligned, empt
 
 
 def mapped(function: Callable[..., Any], *args: Any, private: bool = False) -> Any:
-    """`function` of each element of the broadcast arguments; if it gives lists, a list of
-    arrays."""
+    """`function` of each element of the broadcast arguments. Lists give a list of arrays."""
     arrays = [operand(arg) for arg in args]
     layout = aligned(arrays, private=private)
     shape = np.broadcast_shapes(*(cells.shape for cells in layout.cells))

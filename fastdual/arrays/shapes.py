@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numbers import Traced, as_python
+from ..numbers import Traced, as_python, is_scalar
 from .array import Array, member, viewed
 from .axes import axis_of, dense, densified, index_of, moved, unselected
 from .cells import cells_of, coerced, where
@@ -18,6 +18,8 @@ from .mapping import aligned, mapped
 
 # Sizes that stand for the long dimensions while NumPy rearranges them.
 _PROBES = (1009, 1013, 1019, 1021)
+_UNROLLING = "roll tile fliplr flipud rot90 split array_split hsplit vsplit delete"
+_MOVING_MODES = ("constant", "edge", "wrap", "reflect", "symmetric")
 
 
 def concrete(value: Any) -> Any:
@@ -86,18 +88,7 @@ for _name in ("swapaxes", "squeeze", "ravel"):
     _declare_view(_name, True, True)
 for _name in ("diagonal", "repeat"):
     _declare_view(_name, False, True)
-for _name in [
-    "roll",
-    "tile",
-    "fliplr",
-    "flipud",
-    "rot90",
-    "split",
-    "array_split",
-    "hsplit",
-    "vsplit",
-    "delete",
-]:
+for _name in _UNROLLING.split():
     _declare_view(_name, False, False)
 transpose, moveaxis, expand_dims = (
     _declare_view(n, True, False) for n in ("transpose", "moveaxis", "expand_dims")
@@ -252,20 +243,14 @@ def _declare_filling(name: str) -> None:
             pool.extend(cells.flat)
             return np.arange(len(pool) - cells.size, len(pool)).reshape(cells.shape)
 
-        if name == "pad" and "constant_values" in options:
-            pool[0] = options.pop("constant_values")
-        if name == "pad" and (*args[1:], options.get("mode", "edge"))[0] not in (
-            "constant",
-            "edge",
-            "wrap",
-            "reflect",
-            "symmetric",
-        ):
-            raise NotImplementedError("this mode of pad")
-        result, dtype = (
-            getattr(np, name)(places(first), *concrete(args), **options),
-            np.result_type(*dtypes),
-        )
+        if name == "pad":
+            pool[0] = options.pop("constant_values", 0)
+            mode = (*args[1:], options.get("mode", "constant"))[0]
+            is_odd = options.get("reflect_type") == "odd"
+            if mode not in _MOVING_MODES or is_odd or not is_scalar(pool[0]):
+                raise NotImplementedError("this kind of padding")
+        result = getattr(np, name)(places(first), *concrete(args), **options)
+        dtype = np.result_type(*dtypes)
         return Array(
             cells_of((coerced(pool[place], dtype) for place in result.flat), result.shape), dtype
         )

@@ -16,7 +16,7 @@ from ..rules.common import is_integer
 from ..table import PRIMITIVES, Primitive, known
 from .array import Array, member
 from .cells import dtype_of, session, unsupported, where
-from .convert import asarray, astype
+from .convert import asarray, astype, for_promotion
 from .declaring import into, numpy
 from .mapping import elementwise, mapped
 from .reductions import accumulated, reduced
@@ -98,15 +98,8 @@ def _where(condition: Any, *choices: Any) -> Any:
     def choose(c: Any, a: Any, b: Any) -> Any:
         return where(c if dtype_of(c) == BOOL else c != 0, a, b)
 
-    dtype = np.result_type(*(_example(choice) for choice in choices))
+    dtype = np.result_type(*map(for_promotion, choices))
     return astype(asarray(mapped(choose, condition, *choices)), dtype)
-
-
-def _example(value: Any) -> Any:
-    """What stands for `value` in NumPy's promotion."""
-    if type(value) in (bool, int, float, complex):
-        return value
-    return value._type(0) if getattr(value, "weak", False) else asarray(value).dtype
 
 
 @numpy("clip", method=True)

@@ -52,10 +52,6 @@ def invoked(run: Evaluator, function: Any, args: list[Any], kwargs: dict[str, An
             )
             function = field(run, function, "func")
     entry = known(function)
-    if entry is None and module_of(function).startswith("scipy.optimize"):
-        from .. import implicit  # noqa: F401  (declares the solvers, and builds on this package)
-
-        entry = known(function)
     if entry is not None:
         return _known(run, entry, args, kwargs)
     if hasattr(type(function), "_inline"):
@@ -78,7 +74,7 @@ def invoked(run: Evaluator, function: Any, args: list[Any], kwargs: dict[str, An
 
 def field(run: Evaluator, owner: Any, name: str) -> Any:
     """An attribute that is stored, not computed."""
-    if run.outside is not None and run.outside.owns(owner):
+    if run.is_outside(owner):
         return run.outside.attribute(owner, name)
     return run.seen(getattr(owner, name))
 
@@ -117,7 +113,7 @@ def interpreted(
     count = len(variable_names(code))
     closure = function.__closure__ or ()
     variables += [UNBOUND] * (count - len(variables) - len(closure)) + [*closure, None]
-    if run.outside is not None and run.outside.owns(function):
+    if run.is_outside(function):
         run.outer_cells |= {id(cell): (function, i) for i, cell in enumerate(closure)}
     if not code.co_flags & inspect.CO_GENERATOR:
         return run.ran(function, variables)
@@ -129,8 +125,7 @@ def interpreted(
 def _bound(
     run: Evaluator, function: FunctionType, args: list[Any], kwargs: dict[str, Any]
 ) -> list[Any]:
-    """The parameters' values. Python binds them, by calling an empty function with this
-    signature."""
+    """The parameters' values, as Python binds them for an empty function of this signature."""
     code = function.__code__
     is_simple = not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
     if is_simple and not kwargs and not code.co_kwonlyargcount and len(args) == code.co_argcount:
@@ -237,7 +232,7 @@ def _library_call(run: Evaluator, function: Any, args: list[Any], kwargs: dict[s
     if type(function) is MethodDescriptorType and args and isinstance(args[0], _CONTAINERS):
         function, args = function.__get__(args[0]), args[1:]
     owner = function.__self__ if type(function) is BuiltinMethodType else None
-    if isinstance(owner, _CONTAINERS) and not (run.outside and run.outside.owns(owner)):
+    if isinstance(owner, _CONTAINERS) and not run.is_outside(owner):
         return _container_call(run, function, owner, args, kwargs)
     if isinstance(owner, np.ufunc) and known(owner):
         return _modelled(run, arrays.ufunc_method, name, [owner, name, *args], kwargs)
@@ -254,7 +249,7 @@ def _library_call(run: Evaluator, function: Any, args: list[Any], kwargs: dict[s
         raise GiveWay(f"it calls {name}, which may have effects or give another result each time")
     if isinstance(owner, _CONTAINERS) and name not in _READERS:
         run.touch(owner)
-    is_foreign = run.outside is not None and any(map(run.outside.owns, args))
+    is_foreign = any(map(run.is_outside, args))
     is_container = isinstance(function, type) and (
         module_of(function) in _STRUCTURAL[1:] or function in _CONTAINERS
     )

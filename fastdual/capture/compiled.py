@@ -27,13 +27,12 @@ def _source(function: Any) -> Any:
 
 
 def numba_call(run: Any, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    """As its compiled form would compute: with the globals that it froze, and integers that
-    wrap."""
+    """As its compiled form would compute: with frozen globals, and integers that wrap."""
     if run.graph is None and not most_varying(run, None, args, kwargs):
         return folded(run, function, args, kwargs)
     is_ufunc = hasattr(function, "_dispatcher")
     outside = run.outside
-    if outside is not None and outside.owns(function):
+    if run.is_outside(function):
         dispatcher = outside.attribute(function, "_dispatcher") if is_ufunc else function
         has_source = hasattr(dispatcher, "py_func")
         source = outside.attribute(dispatcher, "py_func" if has_source else "_pyfunc")
@@ -106,7 +105,7 @@ def opaque_call(run: Any, function: Any, args: list[Any]) -> Any:
         nodes = [traced(x, run.graph).node.cast(F64) for x in point]
         return Traced(_foreign(_Identity(function), len(point), name)(run.mask, *nodes))
 
-    if run.outside is not None and run.outside.owns(function):
+    if run.is_outside(function):
         run.outside.guard_identity(function)
     return arrays.elementwise(at_point, *args)
 

@@ -23,6 +23,7 @@ from .instructions import INSTRUCTIONS
 from .iterators import Generator
 from .lanes import Lanes
 from .libraries import is_library
+from .loops import looped
 from .paths import at_point, follow, joined
 from .state import Arrival, Ended, Frame, Outcomes, Path
 from .tracebacks import is_ours
@@ -136,6 +137,10 @@ class Evaluator:
             with suppress(GiveWay):
                 return bool(self.concrete(condition))
         return condition if known is None else known
+
+    def is_outside(self, value: Any) -> bool:
+        """Whether `value` is an object from before the call, which is read under guards."""
+        return self.outside is not None and self.outside.owns(value)
 
     def born(self, value: Any) -> None:
         if self.graph is not None:
@@ -256,6 +261,9 @@ class Evaluator:
             self.suspend()
             self.path, self._is_live = caller, True
         return self._returned(caller, returned, arrivals)
+
+    def looped(self, frame: Frame, header: Block, path: Path) -> list[Arrival]:
+        return looped(self, frame, header, path)
 
     def resumed(self, generator: Generator) -> Any:
         return self.ran(generator.function, [*generator.variables], generator)

@@ -1,5 +1,4 @@
-"""Builtins that iterate, written in Python so that the evaluator can follow them like the
-user's."""
+"""Builtins that iterate, written in Python so that the evaluator can follow them."""
 
 from __future__ import annotations
 

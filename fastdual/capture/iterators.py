@@ -1,5 +1,4 @@
-"""Iterators whose whole state is in the heap, so that a path can have its own and a loop carry
-it."""
+"""Iterators whose state is in the heap, so that a path can have its own and a loop carry it."""
 
 from __future__ import annotations
 

@@ -12,11 +12,10 @@ from fastdual_kernels.graph import Node
 
 @dataclass(eq=False)
 class Side:
-    """One side of a branch. Few lanes are expected on a `rare` one."""
+    """One side of a branch."""
 
     parent: Lanes
     condition: Node
-    rare: bool = False
 
     def __post_init__(self) -> None:
         self.other = self
@@ -64,15 +63,13 @@ class Lanes:
         node = functools.reduce(operator.or_, (side.lanes.node for side in parts))
         return Lanes(node, self.within[: self.shared_depth(other)], tuple(parts))
 
-    def separator(self, other: Lanes) -> tuple[Node, bool, bool]:
-        """A condition that tells the two apart, whether it holds on ours, and whether it is
-        rare."""
+    def separator(self, other: Lanes) -> tuple[Node, bool]:
+        """A condition that tells the two apart, and whether it holds on ours."""
         depth = self.shared_depth(other)
         if depth < min(len(self.within), len(other.within)):
             ours, theirs = self.within[depth], other.within[depth]
             if ours.other is theirs:
-                plain = theirs.condition.op == "invert"
-                side = ours if ours.rare or (plain and not theirs.rare) else theirs
-                return side.condition, side is ours, side.rare
+                side = ours if theirs.condition.op == "invert" else theirs
+                return side.condition, side is ours
         simplest = min(self, other, key=lambda lanes: len(lanes.parts))
-        return simplest.node, simplest is self, False
+        return simplest.node, simplest is self

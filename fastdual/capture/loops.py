@@ -1,5 +1,4 @@
-"""A loop is unrolled while that is cheap, and else recorded as a loop whose lanes finish one by
-one.
+"""A loop is unrolled while that is cheap, and else recorded as one whose lanes finish in turn.
 
 The first pass is always unrolled: it gives the variables their types.
 """

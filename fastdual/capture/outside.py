@@ -11,7 +11,6 @@ import datetime
 import enum
 import itertools
 import keyword
-import operator
 import types
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -25,6 +24,7 @@ from fastdual_kernels.blocks import is_dense
 from fastdual_kernels.graph import C128, F64, I64, DType, Graph, Node
 
 from .. import arrays
+from ..arrays.array import identical
 from ..numbers import Dual, Number, Traced
 from ..numbers.traced import is_machine_dtype, machine_dtype, outlived
 from ..session import ACTIVE, GiveWay
@@ -356,7 +356,7 @@ class Outside:
         if isinstance(value, Dual):
             raise GiveWay("a dual number is passed to code that cannot be followed")
         if isinstance(value, arrays.Array):
-            return slot if slot and arrays.unmodified(value) else self._array_source(value)
+            return slot if slot and value.unmodified else self._array_source(value)
         if isinstance(value, (list, tuple, dict)):
             contents = [*value, *value.values()] if isinstance(value, dict) else list(value)
             if slot and _identical(contents, first_contents or ()):
@@ -405,7 +405,7 @@ def _is_fixed(value: Any) -> bool:
 
 def _identical(first: Sequence[Any], second: Sequence[Any]) -> bool:
     nested = any(isinstance(item, (list, dict, arrays.Array)) for item in first)
-    return not nested and len(first) == len(second) and all(map(operator.is_, first, second))
+    return not nested and identical(first, second)
 
 
 def _container(kind: Any, contents: list[Any]) -> Any:

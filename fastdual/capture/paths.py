@@ -30,8 +30,6 @@ def follow(
     run: Evaluator, frame: Frame, start: Sequence[Arrival], header: Block | None
 ) -> list[Arrival]:
     """Run the whole function, or one pass of the loop at `header`. Gives the paths that leave."""
-    from .loops import looped  # each runs the other
-
     waiting: dict[tuple[float, int], list[Arrival]] = defaultdict(list)
     order: list[tuple[float, int]] = []
     leaving = []
@@ -51,7 +49,7 @@ def follow(
         for path in paths if step else joined(run, paths, block):
             is_loop = block.body and block is not header and not step
             for after in (
-                looped(run, frame, block, path)
+                run.looped(frame, block, path)
                 if is_loop
                 else _run_block(run, frame, block, path, step)
             ):
@@ -87,12 +85,12 @@ def joined(run: Evaluator, paths: list[Path], block: Block) -> list[Path]:
 
 
 def _merged(run: Evaluator, a: Path, b: Path) -> Path:
-    condition, holds_on_a, rare = a.lanes.separator(b.lanes)
+    condition, holds_on_a = a.lanes.separator(b.lanes)
 
     def select(x: Any, y: Any) -> Traced:
         x, y = alike(run, x, y)
         first, second = (x, y) if holds_on_a else (y, x)
-        return Traced(condition.where(first.node, second.node, rare=rare), x.python, x.weak)
+        return Traced(condition.where(first.node, second.node), x.python, x.weak)
 
     path = Merger(run, select).paths(a, b)
     path.lanes = a.lanes.union(b.lanes)

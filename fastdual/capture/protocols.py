@@ -43,13 +43,9 @@ def special(run: Evaluator, value: Any, name: str) -> Any:
     return method if type(method) is FunctionType and not is_library(method) else None
 
 
-def _is_outside(run: Evaluator, value: Any) -> bool:
-    return run.outside is not None and run.outside.owns(value)
-
-
 def natively(run: Evaluator, function: Any, *args: Any) -> Any:
     """An operation on objects of Python's or of a library's."""
-    is_foreign = run.outside is not None and any(map(run.outside.owns, args))
+    is_foreign = any(map(run.is_outside, args))
     if is_foreign and most_varying(run, None, list(args), {}) < Variation.BY_POINT:
         return replayed(run, function, list(args), {})
     if is_foreign:
@@ -157,7 +153,7 @@ def item(run: Evaluator, container: Any, key: Any) -> Any:
     if isinstance(container, (list, tuple)) and type(key) is Traced and not key.uniform:
         return arrays.chosen(container, key)
     if isinstance(container, (np.ndarray, np.generic, Number)):
-        if _is_outside(run, container):
+        if run.is_outside(container):
             return natively(run, operator.getitem, container, key)
         if (
             type(container) not in _PLAIN
@@ -223,9 +219,9 @@ def iterator(run: Evaluator, value: Any) -> Stepper:
         made = Counter(value.start, value.stop, value.step)
     elif type(value) is arrays.Array and value.ndim and value.axes[0] and value.keep is None:
         made = Counter(0, value.shape[0], 1, value)
-    elif isinstance(value, (list, tuple, str, arrays.Array)) and not _is_outside(run, value):
+    elif isinstance(value, (list, tuple, str, arrays.Array)) and not run.is_outside(value):
         made = Cursor(value)
-    elif _is_outside(run, value):
+    elif run.is_outside(value):
         if hasattr(value, "__next__"):
             raise GiveWay("it advances an iterator that outlives the call")
         made = Cursor(replayed(run, tuple, [value], {}))
@@ -275,7 +271,7 @@ def attribute(run: Evaluator, owner: Any, name: str) -> Any:
         and not has_own
         and not is_library(member.func)
     ):
-        if _is_outside(run, owner):
+        if run.is_outside(owner):
             return field(run, owner, name)
         value = run.call(field(run, member, "func"), [owner])
         run.touch(owner)
@@ -297,14 +293,14 @@ def attribute(run: Evaluator, owner: Any, name: str) -> Any:
         _guard_absent(run, owner, name)
         return invoked(run, function, [owner, name], {})
     if not has_own and member is not UNBOUND and not hasattr(type(member), "__get__"):
-        return field(run, owner, name) if _is_outside(run, owner) else run.seen(member)
+        return field(run, owner, name) if run.is_outside(owner) else run.seen(member)
     if hasattr(type(member), "_inline") and not has_own:
         return MethodType(member, owner)
     return field(run, owner, name)
 
 
 def _guard_absent(run: Evaluator, owner: Any, name: str) -> None:
-    if _is_outside(run, owner) and hasattr(owner, "__dict__"):
+    if run.is_outside(owner) and hasattr(owner, "__dict__"):
         run.outside.guard_absent(owner, name)
 
 

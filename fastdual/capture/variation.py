@@ -26,7 +26,7 @@ _SIMPLE = (int, float, complex, str, bytes, type(None), np.generic, type, range)
 
 
 def variation(run: Any, value: Any, depth: int = 0) -> Variation:
-    if run.outside is not None and run.outside.owns(value):
+    if run.is_outside(value):
         return Variation.BY_CALL
     if isinstance(value, _SIMPLE):
         return Variation.CONSTANT

@@ -1,5 +1,4 @@
-"""A function of an array as a function of one element. The evaluator follows this like the
-user's."""
+"""A function of an array as a function of one element, which the evaluator follows."""
 
 from collections.abc import Callable
 from typing import Any

@@ -104,13 +104,8 @@ def _close(a: Any, b: Any) -> bool:
 
 class _Checker:
     def __init__(self, f: Any, arguments: Arguments, key: int | str, name: str, order: int) -> None:
-        self._f, self._arguments, self._key, self._name, self._order = (
-            f,
-            arguments,
-            key,
-            name,
-            order,
-        )
+        self._f, self._arguments, self._order = f, arguments, order
+        self._key, self._name = key, name
 
     def _transform(self, order: int) -> Transform:
         return derivative(self._f, order=order, argnums=self._key, errors="nan")

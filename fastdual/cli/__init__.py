@@ -78,9 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             getattr(commands, {"eval": "evaluate"}.get(options.command, options.command))(options)
         )
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # the flush at exit must not fail
+        # The flush at exit must not fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
         return 130

@@ -21,31 +21,12 @@ MOST_CHARACTERS = 5000
 _FILE = "<formula>"
 _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 _ALLOWED = (
-    *(
-        ast.Expression,
-        ast.BinOp,
-        ast.UnaryOp,
-        ast.BoolOp,
-        ast.Compare,
-        ast.IfExp,
-        ast.Load,
-        ast.Name,
-    ),
-    *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.UAdd),
-    *(
-        ast.And,
-        ast.Or,
-        ast.Not,
-        ast.Lt,
-        ast.LtE,
-        ast.Gt,
-        ast.GtE,
-        ast.Eq,
-        ast.NotEq,
-        ast.Call,
-        ast.Constant,
-    ),
+    *(ast.Expression, ast.Load, ast.Name, ast.Constant, ast.Call, ast.IfExp),
+    *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
+    *(ast.UnaryOp, ast.USub, ast.UAdd, ast.Not, ast.BoolOp, ast.And, ast.Or),
+    *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),
 )
+
 FUNCTIONS: dict[str, Any] = {
     alias.rpartition(".")[2]: primitive
     for primitive in PRIMITIVES.values()
@@ -56,8 +37,8 @@ FUNCTIONS |= {
     "abs": PRIMITIVES["absolute"],
     "max": PRIMITIVES["maximum"],
     "min": PRIMITIVES["minimum"],
+    "ln": PRIMITIVES["log"],
 }
-FUNCTIONS |= {"ln": PRIMITIVES["log"]}
 
 
 def function_of(text: str, given: list[str]) -> tuple[Callable[..., Any], list[str]]:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..rules.arithmetic import absolute, divide, isfinite, logical_not, subtract, where
-from ..rules.common import constant, is_complex
+from ..rules.common import constant, is_complex, plain_type
 from ..rules.powers import sqrt
 from ..table import Primitive, like
 from .series import Ring, Series, Term, either
@@ -30,7 +30,7 @@ class Undecided(BaseException):
 
 
 def roundoff(example: Any) -> float:
-    kind = getattr(example, "_type", type(example))
+    kind: Any = plain_type(example)
     if issubclass(kind, (float, complex, np.inexact)):
         return float(np.finfo(kind).eps)
     context = getattr(example, "context", None)  # mpmath's

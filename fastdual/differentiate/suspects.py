@@ -1,5 +1,4 @@
-"""Where the textbook derivative of a region cannot be trusted: at ties, and at the tip of a
-root."""
+"""Where the textbook derivative cannot be trusted: at ties, and at the tip of a root."""
 
 from __future__ import annotations
 

@@ -70,8 +70,7 @@ def bracketed_newton(
 
 
 def brent(probe: Any, a: Any, b: Any, xtol: Any, rtol: Any, most_steps: Any) -> Any:
-    """Brent's method (1973): `b` is the best point, `a` the one before, and `c` brackets with
-    `b`."""
+    """Brent's method (1973): `b` is the best point, `a` the last, and `c` brackets with `b`."""
     fa, fb = probe(a), probe(b)
     if fa == 0 or fb == 0:
         return a if fa == 0 else b

@@ -42,8 +42,7 @@ def _newton_step(values: list[Any], rows: list[list[Any]]) -> list[Any]:
 
 
 def implicit(residual: Residual, solution: Sequence[Any]) -> list[Any]:
-    """`solution`, with its derivatives. Each of Newton's steps from it doubles the orders that are
-    right."""
+    """`solution`, with its derivatives. Each Newton step doubles the orders that are right."""
     point = solution = [stop_gradient(x) for x in solution]
     order = DEPTH.get() + max(map(depth_of, residual(list(point))))
     for _ in range(order.bit_length()):

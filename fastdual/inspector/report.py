@@ -16,6 +16,7 @@ from .inspection import Inspection, Line
 from .listing import Listing, source_of
 
 _LOGGING = ("log", "power", "power_term")
+_IDLE = ("const", "input", "parameter", "table", "seed", "stop", "assume")
 _KINDS = {
     "calls": r"call|bl$|blr",
     "branches": r"j|b$|b\.|cb|tb",
@@ -44,8 +45,7 @@ def _type(value: Any) -> str:
 
 
 def _work(program: Program) -> list[Node]:
-    idle = ("const", "input", "parameter", "table", "seed", "stop")
-    return [node for node in ordered(program.roots) if node.op not in idle]
+    return [node for node in ordered(program.roots) if node.op not in _IDLE]
 
 
 def _rows(inspection: Inspection) -> Iterator[tuple[str, str]]:
@@ -71,10 +71,7 @@ def _passes(
 ) -> Iterator[tuple[str, str]]:
     live, final, low = _work(captured), _work(program), _work(inspection.lowered)
     savings = captured.graph.savings + program.graph.savings
-    made = sum(
-        node.op not in ("const", "input", "parameter", "table", "seed", "stop")
-        for node in captured.graph
-    )
+    made = sum(node.op not in _IDLE for node in captured.graph)
     yield (
         "recorded",
         f"{made} operations, derivatives included; {savings['folded']} "

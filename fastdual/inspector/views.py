@@ -56,6 +56,5 @@ def code_native(
     scalar: bool = False,
     **kwargs: Any,
 ) -> str:
-    """The assembly of the hot loop, or of the `whole` kernel. `scalar` is the form used inside
-    `@njit`."""
+    """The assembly of the hot loop, or the `whole` kernel. `scalar` is the form in `@njit`."""
     return Listing.of(Inspection(g, args, kwargs, target, scalar).native(whole), "gas")

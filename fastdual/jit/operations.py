@@ -22,8 +22,9 @@ from numba.np.npyimpl import numpy_ufunc_kernel
 
 from fastdual_kernels.graph import I64, Graph, Output, Program
 
-from ..numbers import Dual, Traced, as_numpy, traced
+from ..numbers import Dual, Traced, as_numpy
 from ..numbers.traced import machine_dtype
+from ..records.kernels import point_output
 from ..table import PRIMITIVES
 from .arrays import as_ours, holds_duals
 from .link import call_point
@@ -65,9 +66,8 @@ def _traced(formula: Formula, kinds: tuple[Any, ...]) -> tuple[Program, Any]:
         return Traced(graph.input(machine_dtype(leaf_dtype(kind)))[0])
 
     result = Context().run(formula, *map(operand, kinds))
-    nodes = [traced(leaf, graph).node for leaf in _flattened(result)]
-    dtype = np.result_type(nodes[0].dtype, *(node.dtype for node in nodes if node.op != "const"))
-    outputs = [Output(dtype, (), [node.cast(dtype)]) for node in nodes]
+    dtype, _, nodes, _ = point_output(_flattened(result), graph, ())
+    outputs = [Output(dtype, (), [node]) for node in nodes]
     return Program(graph, outputs), nested(dtype, len(nodes).bit_length() - 1)
 
 

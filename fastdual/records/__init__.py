@@ -1,7 +1,7 @@
 """Arrays of dual numbers, stored as NumPy records."""
 
 from . import algebra, functions, linalg, ufuncs
-from .array import DualArray, from_pairs, operation, to_pairs
+from .array import DualArray, from_pairs, to_pairs
 from .layout import dual_dtype
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "from_pairs",
     "functions",
     "linalg",
-    "operation",
     "to_pairs",
     "ufuncs",
 ]

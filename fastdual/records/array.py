@@ -1,103 +1,28 @@
-"""DualArray: its storage, its operators, and the way from an operation to its kernel."""
+"""DualArray and its storage. `elementwise` gives it its arithmetic."""
 
 from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NoReturn
 
 import numpy as np
 
-from fastdual_kernels.graph import DType
-from fastdual_kernels.runtime import Dispatcher, empty, holder, script
+from fastdual_kernels.runtime import empty, holder
 
 from ..errors import ArgumentTypeError, ArgumentValueError, UnsupportedError
 from ..numbers import Dual, Number
 from ..numbers.compilable import Compilable
 from ..numbers.number import Operators
-from ..numbers.traced import machine_dtype
-from ..table import PRIMITIVES, Primitive, known
-from .kernels import Operation, Slot
+from ..table import PRIMITIVES
 from .layout import Array, dual_dtype, pairs_of, records_of, stored_dtype
 
 # Filled by the modules beside this one, and keyed by NumPy's function; "ufunc" takes any other.
 HANDLERS: dict[Any, Callable[..., Any]] = {}
 
-_WEAK = (bool, int, float, complex)
-# Exponents that are worth a kernel of their own, made of products and a root.
-_UNROLLED = frozenset(halves / 2 for halves in range(-32, 33))
-
-
-class _Method(Dispatcher):
-    """A method whose common calls go straight to a kernel that an earlier call put in `entries`.
-
-    Each route is the lines that find the `kernel`, and its call.
-    """
-
-    def __init__(
-        self, routes: Sequence[tuple[list[str], str]], general: Callable[..., Any]
-    ) -> None:
-        self.entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
-        self._lines, self._general = routes, general
-
-    def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._lines:
-            names = {"entries": self.entries, "DualArray": DualArray, "ndarray": np.ndarray}
-            names |= {"small": _UNROLLED, "duals": holding}
-            ending = ["if pairs.ndim != 2 and pairs.ndim < 2: return None", "return duals(pairs)"]
-            self._routes = tuple(
-                script(["method", "args", "kwargs"], [*start, f"[pairs] = {call}", *ending], names)
-                for start, call in self._lines
-            )
-            self._lines = ()
-        return self._general(*args, **kwargs)
-
-
-def _operator(name: str, swapped: bool = False) -> Any:
-    primitive = PRIMITIVES[name]
-    is_power = name == "power" and not swapped
-
-    def general(self: DualArray, other: Any) -> Any:
-        kind, key = type(other), None
-        if kind is DualArray or (kind is np.ndarray and other.dtype.kind == "f"):
-            key = (other._pairs if kind is DualArray else other).dtype
-        elif kind is float or (kind is int and -(2**63) < other < 2**63):
-            key = other if is_power and other in _UNROLLED else None
-        elif self._accepts(other):
-            return elementwise(primitive, (other, self) if swapped else (self, other))
-        else:
-            return NotImplemented
-        call = operation(primitive, *((other, self) if swapped else (self, other)))
-        method.entries[self._pairs.dtype, kind, key] = call.kernel.direct
-        return _result(call)
-
-    def route(kind: str, value: str, key: str) -> tuple[list[str], str]:
-        lines = ["[self, other] = args", f"if type(other) is not {kind}: return None"]
-        lines += ["a = self._pairs", f"b = {value}", f"kernel = entries[a.dtype, {kind}, {key}]"]
-        return lines, "kernel(b, a)" if swapped else "kernel(a, b)"
-
-    scalar = "b if b in small else None" if is_power else "None"
-    routes = [route("DualArray", "other._pairs", "b.dtype"), route("float", "other", scalar)]
-    routes += [route("int", "other", scalar), route("ndarray", "other", "b.dtype")]
-    method = _Method(routes, general)
-    return method
-
-
-def _ufunc_method() -> Any:
-    def general(self: DualArray, ufunc: np.ufunc, how: str, *args: Any, **options: Any) -> Any:
-        key = ufunc, self._pairs.dtype
-        is_plain = len(args) == 1 and how == "__call__" and not options
-        primitive = primitive_of(ufunc) if is_plain and key not in method.entries else None
-        if primitive and primitive.kind in ("float", "same"):
-            method.entries[key] = operation(primitive, self).kernel.direct
-        return HANDLERS["ufunc"](ufunc, how, *args, **options)
-
-    lines = ["[self, ufunc, how, _] = args", "if kwargs or how != '__call__': return None"]
-    lines += ["a = self._pairs", "kernel = entries[ufunc, a.dtype]"]
-    method = _Method([(lines, "kernel(a)")], general)
-    return method
+WEAK = (bool, int, float, complex)
 
 
 def _in_place(ufunc: np.ufunc) -> Callable[[DualArray, Any], Any]:
@@ -218,11 +143,6 @@ class DualArray(Operators, Compilable):
     take, repeat, diagonal, clip = map(_method, (np.take, np.repeat, np.diagonal, np.clip))
     conj = conjugate = _method(np.conjugate)
 
-    __add__, __radd__ = _operator("add"), _operator("add", True)
-    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
-    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
-    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
-    __pow__, __rpow__ = _operator("power"), _operator("power", True)
     __iadd__, __isub__, __imul__ = map(_in_place, (np.add, np.subtract, np.multiply))
     __itruediv__, __ifloordiv__ = map(_in_place, (np.divide, np.floor_divide))
     __imod__, __ipow__, __imatmul__ = map(_in_place, (np.remainder, np.power, np.matmul))
@@ -233,11 +153,6 @@ class DualArray(Operators, Compilable):
 
     def _accepts(self, other: Any) -> bool:
         return super()._accepts(other) or isinstance(other, (np.ndarray, list, tuple))
-
-    def _apply(self, primitive: Primitive, args: Sequence[Any]) -> Any:
-        return elementwise(primitive, args)
-
-    __array_ufunc__ = _ufunc_method()
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return HANDLERS["function"](function, *args, **options)
@@ -313,7 +228,7 @@ def parts(value: Any) -> tuple[Any, Any]:
         return parts(value.re)[0], parts(value.ep)[0]
     if isinstance(value, Fraction) or (type(value) is int and abs(value) >= 2**63):
         return float(value), None
-    if type(value) in _WEAK or isinstance(value, (np.number, np.bool_)):
+    if type(value) in WEAK or isinstance(value, (np.number, np.bool_)):
         return value, None
     _refuse_mask(value)
     if isinstance(value, np.ndarray) and value.dtype == object and not value.ndim:
@@ -342,46 +257,3 @@ def parts(value: Any) -> tuple[Any, Any]:
 def _refuse_mask(value: Any) -> None:
     if isinstance(value, np.ndarray) and hasattr(value, "mask"):
         raise ArgumentTypeError("a DualArray has no mask; fill the masked array first")
-
-
-def primitive_of(function: Any) -> Primitive | None:
-    entry = known(function)
-    return entry.model if entry is not None and isinstance(entry.model, Primitive) else None
-
-
-def operation(function: Any, *operands: Any) -> Operation:
-    """The call of `function` (a primitive, its name, or a ufunc) on arrays, duals and numbers."""
-    if not isinstance(function, Primitive):
-        function = PRIMITIVES.get(function) or primitive_of(function)
-    slots, values, shapes = [], [], []
-    for position, operand in enumerate(operands):
-        re, ep = parts(operand)
-        if isinstance(re, np.ndarray):
-            value = re if ep is None else as_dual_array(operand)._pairs
-            slots.append(Slot("input", _computed_in(value.dtype), ep is not None))
-            values.append(value)
-            shapes.append(re.shape)
-        else:
-            unrolls = function.name == "power" and position == 1 and ep is None and re in _UNROLLED
-            dtype, constant = _computed_in(np.result_type(re)), re if unrolls else None
-            slots.append(Slot("parameter", dtype, ep is not None, type(re) in _WEAK, constant))
-            values += [re] if ep is None else [re, ep]
-    return Operation(function, tuple(slots), values, shapes)
-
-
-def elementwise(primitive: Primitive, operands: Sequence[Any]) -> Any:
-    return _result(operation(primitive, *operands))
-
-
-def _result(call: Operation) -> Any:
-    kernel = call.kernel
-    (result,) = kernel.direct(*call.values) or kernel.run(call.values, call.shape)
-    if call.primitive.kind in ("compare", "logic"):
-        return result[()]
-    return from_pairs(result) if result.ndim > 1 else Dual(*result)
-
-
-def _computed_in(dtype: DType) -> DType:
-    if dtype.kind in "fc" or dtype == np.uint64:
-        return machine_dtype(stored_dtype(dtype))
-    return machine_dtype(dtype)

@@ -14,12 +14,10 @@ from .array import (
     HANDLERS,
     DualArray,
     as_dual_array,
-    elementwise,
     joined,
-    operation,
-    primitive_of,
     to_pairs,
 )
+from .elementwise import elementwise, operation, primitive_of
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 

@@ -18,17 +18,17 @@ def negated(t: Any, *_: Any) -> Any:
     return -t
 
 
-def _plain_type(x: Any) -> type:
+def plain_type(x: Any) -> type:
     return getattr(x, "_type", type(x))
 
 
 def is_complex(x: Any) -> bool:
-    kind = _plain_type(x)
+    kind = plain_type(x)
     return issubclass(kind, numbers.Complex) and not issubclass(kind, numbers.Real)
 
 
 def is_integer(x: Any) -> bool:
-    return issubclass(_plain_type(x), (int, np.integer, np.bool_))
+    return issubclass(plain_type(x), (int, np.integer, np.bool_))
 
 
 def constant(x: Any) -> Any:

@@ -1,7 +1,7 @@
 """The machinery of the rule table: primitives, base types, and the library names that we know."""
 
 from .base import Base, base_of, is_number, like, register_base
-from .known import Known, known, model, own_model
+from .known import Known, known, model, models_in, own_model
 from .primitive import PRIMITIVES, Overloaded, Primitive, Rule, composite, primitive
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "known",
     "like",
     "model",
+    "models_in",
     "own_model",
     "primitive",
     "register_base",

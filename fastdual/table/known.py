@@ -6,6 +6,7 @@ They are declared by dotted name, so that declaring one imports nothing.
 import sys
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 Model = TypeVar("Model", bound=Callable[..., Any])
@@ -19,6 +20,7 @@ class Known(NamedTuple):
 
 _by_id: dict[int, Known] = {}
 _waiting: dict[str, list[tuple[str, Callable[..., Any]]]] = {}
+_deferred: dict[str, str] = {}
 _lock = threading.RLock()
 
 
@@ -35,6 +37,11 @@ def model(*names: str) -> Callable[[Model], Model]:
     return register
 
 
+def models_in(library: str, module: str) -> None:
+    """Declare that importing our `module` declares the stand-ins for `library`."""
+    _deferred[library] = module
+
+
 def own_model(function: Model) -> Model:
     """Declare a function of ours that takes traced values as they are, and needs no stand-in."""
     _by_id[id(function)] = Known(function.__name__, function, function)
@@ -42,6 +49,9 @@ def own_model(function: Model) -> Model:
 
 
 def known(function: Any) -> Known | None:
+    for library in [name for name in list(_deferred) if name in sys.modules]:
+        import_module(_deferred.get(library, __name__))
+        _deferred.pop(library, None)
     with _lock:
         for module in [name for name in _waiting if name in sys.modules]:
             for path, stand_in in _waiting.pop(module):

@@ -13,7 +13,7 @@ from typing import Any
 from .. import differentiate
 from ..errors import ArgumentTypeError, ArgumentValueError
 from ..session import ACTIVE
-from ..table import own_model
+from ..table import models_in, own_model
 from ..trees import flatten
 from .elementwise import Derivative, Derivatives, Vectorize
 from .flat import Flat
@@ -31,6 +31,7 @@ from .mapping import Vmap
 from .transform import Transform
 
 MOST_ORDER = 170  # 171! is beyond float64
+models_in("scipy.optimize", "fastdual.implicit")  # which builds on the transforms
 
 
 @own_model
@@ -186,8 +187,7 @@ def vmap(
     ties: str = "limit",
     errors: str = "raise",
 ) -> Transform:
-    """`f` over a batch, as one kernel. Scalars, and arguments whose axis is None, go to each
-    point."""
+    """`f` over a batch, as one kernel. Scalars, and arguments with axis None, go to all points."""
     in_axes = tuple(in_axes) if isinstance(in_axes, list) else in_axes
     return Vmap(f, ties, errors, in_axes=_checked_axes(in_axes), out_axes=_checked_axes(out_axes))
 

@@ -144,8 +144,7 @@ class Transform(Dispatcher, Compilable):
         return out
 
     def _function_in(self, session: Session) -> Any:
-        """`function`, read so that a kernel notices when another transform takes this one's
-        place."""
+        """`function`, read so that a kernel notices if another transform replaces this one."""
         outside = session.outside
         if outside is None or not outside.owns(self):
             return self.function

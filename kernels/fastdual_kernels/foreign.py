@@ -16,8 +16,7 @@ _serial = itertools.count()
 
 @dataclass(frozen=True)
 class Foreign:
-    """Without an `address`, `symbol` is a function of the C library. `owner` keeps the code
-    alive."""
+    """Without an `address`, `symbol` is in the C library. `owner` keeps the code alive."""
 
     symbol: str
     address: int | None = None

@@ -74,8 +74,7 @@ def _degrees(nodes: list[Node]) -> dict[Node, int]:
 
 
 def _safe_polynomials(program: Program, nodes: list[Node], degrees: dict[Node, int]) -> set[Node]:
-    """Those that only sums and products use: near its zero, a root or a test would see the
-    error."""
+    """Those that only sums and products use: a root or a test would magnify their error."""
     delicate = set(
         ordered(
             arg for n in nodes if n not in degrees and n.op not in _ARITHMETIC for arg in n.args
@@ -132,8 +131,7 @@ class _Builder:
         return high, self.graph.op("fma", a[0], b[0], -high) + (a[0] * b[1] + a[1] * b[0])
 
     def _parts(self, node: Node, copy: Node) -> tuple[list[Node], tuple[Pair, Pair]]:
-        """Its coefficients in j; and if it is linear, its value at start and its change each
-        step."""
+        """Its coefficients in j; and if it is linear, its value at start and its step."""
         zero = self._zero
         if node.op == "input":
             line = (self._start, zero), (self._step, zero)

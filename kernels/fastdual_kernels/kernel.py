@@ -20,11 +20,12 @@ from .machine import Code
 from .target import Target, current_target
 
 
-
 class Kernel:
     """With `stacked`, the quick entry gives all outputs as the rows of one array."""
 
-    def __init__(self, program: Program, target: Target | None = None, stacked: bool = False) -> None:
+    def __init__(
+        self, program: Program, target: Target | None = None, stacked: bool = False
+    ) -> None:
         self.program, self._stacked = program, stacked
         self.target = target or current_target()
 

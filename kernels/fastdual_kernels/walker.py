@@ -48,8 +48,9 @@ def _move(typing: Any, source: Any, target: Any, size: Any) -> Any:
 def _walk(
     entry: int, plan: int, slots: Any, streams: Any, shape: Any, first: int, last: int, most: int
 ) -> int:
-    """A stream is one element of one operand: (address, buffer, row size, size, is output,
-    *strides)."""
+    """A stream is one element of one operand: its address, its buffer, the size of a row and its
+    own, whether it is an output, and its strides.
+    """
     for start in range(first, last, most):
         count = min(most, last - start)
         slots[-SLOT_WORDS] = start
@@ -57,23 +58,16 @@ def _walk(
             if is_output and run_kernel(entry, plan, slots.ctypes.data, count):
                 return 1
             for s in range(len(streams)):
-                done, size, pitch = (
-                    (0 if streams[s, 4] == is_output else count),
-                    streams[s, 3],
-                    streams[s, 2],
-                )
+                done = 0 if streams[s, 4] == is_output else count
+                pitch, size = streams[s, 2], streams[s, 3]
                 while done < count:
                     rest, address = start + done, streams[s, 0]
                     for axis in range(len(shape) - 1, -1, -1):
                         address += rest % shape[axis] * streams[s, 5 + axis]
                         rest //= shape[axis]
                     run = min(count - done, shape[-1] - (start + done) % shape[-1])
-                    a, a_step, b, b_step = (
-                        address,
-                        streams[s, -1],
-                        streams[s, 1] + done * pitch,
-                        pitch,
-                    )
+                    a, a_step = address, streams[s, -1]
+                    b, b_step = streams[s, 1] + done * pitch, pitch
                     if is_output:
                         a, a_step, b, b_step = b, b_step, a, a_step
                     if size == 8:
@@ -101,16 +95,8 @@ def walk(
             slots[i, 0] = buffers[i].ctypes.data
             for k, index in enumerate(np.ndindex(operand.shape[ndim:])):
                 start, size = operand[(..., *index)].ctypes.data, operand.itemsize
-                streams.append(
-                    (
-                        start,
-                        slots[i, 0] + k * size,
-                        pitches[i],
-                        size,
-                        i >= len(arguments),
-                        *operand.strides[:ndim],
-                    )
-                )
+                fields = start, slots[i, 0] + k * size, pitches[i], size, i >= len(arguments)
+                streams.append((*fields, *operand.strides[:ndim]))
         elif arguments[i].role == "table":
             slots[i] = operand.ctypes.data if operand.size else slots.ctypes.data, operand.size
         else:

@@ -1,5 +1,4 @@
-"""Each function with its oracle, where it is tried, and its worst errors in units of the last
-place.
+"""Each function with its oracle, its ranges, and its worst errors in units of the last place.
 
 `floor` makes the bound absolute below that size, for a function or derivative that has zeros.
 """

@@ -14,7 +14,7 @@ import numpy as np
 from fastdual_kernels.graph import C128, F64, I64
 
 from ... import arrays
-from ...numbers import Dual, Number, Traced, as_python
+from ...numbers import Number, Traced, as_python
 from ...rules.common import is_complex, is_integer
 from ...session import GiveWay
 from ...table import PRIMITIVES, model
@@ -39,9 +39,7 @@ def always(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 
 def type_of(value: Any) -> type:
-    if isinstance(value, Number) and type(value) is not Dual:
-        return value._type
-    return {arrays.Array: np.ndarray, Range: range}.get(type(value), type(value))
+    return range if type(value) is Range else arrays.type_of(value)
 
 
 @always("builtins.isinstance")

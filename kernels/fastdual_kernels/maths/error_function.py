@@ -1,5 +1,4 @@
-"""The error function and the normal distribution, all from one fit of erfcx(a) = exp(a²)
-erfc(a)."""
+"""The error function and the normal distribution, from fits of erfcx(a) = exp(a²) erfc(a)."""
 
 from __future__ import annotations
 
@@ -30,8 +29,7 @@ def _scaled_tail(m: Maths, a: Node, n: int = 0) -> Node:
         for _ in range(n + 1):
             value = value * u
         return value
-    # y⁽ⁿ⁾ = 2a y⁽ⁿ⁻¹⁾ + 2(n - 1) y⁽ⁿ⁻²⁾ is stable upward near 0, and as a continued fraction
-    # beyond.
+    # y⁽ⁿ⁾ = 2a y⁽ⁿ⁻¹⁾ + 2(n - 1) y⁽ⁿ⁻²⁾ is stable upward near 0; beyond, as a continued fraction.
     lower, previous = _scaled_tail(m, a, n - 2), _scaled_tail(m, a, n - 1)
     upward = m.muladd(a + a, previous, lower * (2 * (n - 1)))
     far = a > 1
@@ -64,8 +62,7 @@ def normal_density(m: Maths, x: Node) -> Node:
 
 @routine(single=True)
 def erf(m: Maths, x: Node) -> Node:
-    """An odd polynomial near 0, and else 1 - erfc, from a fit that is only as good as that
-    needs."""
+    """An odd polynomial near 0, and else 1 - erfc, from a fit that is just good enough."""
     a = at_most(abs(x), 6)
     u = 1 / (a + KNEE)
     far = m.muladd(_bell(m, x, -1) * -u, m.polynomial("erf_far", u), 1)

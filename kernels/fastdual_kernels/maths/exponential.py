@@ -21,6 +21,7 @@ from .builder import (
     ordered_sum,
     precision,
     routine,
+    two_sum,
     whole,
 )
 
@@ -134,7 +135,9 @@ def _log(m: Maths, x: Node, correction: Node | None = None) -> Node:
     r = m.residual(fraction, inverse, -1)
     if correction is not None:
         return (head + r) + m.muladd(r * r, m.polynomial("log", r), tail + correction)
-    return head + m.muladd(r * r, m.polynomial("log", r), m.muladd(m.split(x)[1], m.table("ln2", x)[1], r))
+    return head + m.muladd(
+        r * r, m.polynomial("log", r), m.muladd(m.split(x)[1], m.table("ln2", x)[1], r)
+    )
 
 
 @routine(single=True)
@@ -198,9 +201,8 @@ def _register_sums(suffix: str, unit: float) -> None:
     def gap(m: Maths, a: Node, b: Node) -> Node:
         """The smaller term over the larger, with what the subtraction rounds away."""
         low, high = (a < b).where(a, b), (a < b).where(b, a)
-        d = a.equal(b).where(0, low - high)
-        share = d - low
-        lost = (low - (d - share)) - (high + share)
+        d, lost = two_sum(low, -high)
+        d = a.equal(b).where(0, d)
         ratio = getattr(m, f"exp{suffix}")(d)
         return (abs(lost) < 1).where(m.muladd(ratio, lost * unit, ratio), ratio)
 

@@ -6,7 +6,20 @@ and gives the sums. `kernel(*values, *outputs, count, first position)` trusts it
 """
 
 from ..emit import SLOT_WORDS
-from .layout import C_INT, ITEMS, LINE, PAYLOAD, TYPE, Array, Body, Operand, Plan, Role, Shared, Status
+from .layout import (
+    C_INT,
+    ITEMS,
+    LINE,
+    PAYLOAD,
+    TYPE,
+    Array,
+    Body,
+    Operand,
+    Plan,
+    Role,
+    Shared,
+    Status,
+)
 from .pool import MOST_RANK, new_array
 from .sharing import STACK_WORDS, operand, release, run, scratch
 from .words import c, call, local, shared, word

@@ -52,7 +52,9 @@ class Entry:
                 codes.setdefault(form, made)  # another thread may be running its own by now
             plan[Plan.BODIES + body] = codes[form].addresses["body"]
 
-        self.most_cached = CACHED_BYTES // row_bytes if program.outputs and row_bytes else sys.maxsize
+        self.most_cached = (
+            CACHED_BYTES // row_bytes if program.outputs and row_bytes else sys.maxsize
+        )
         header = {
             Plan.PROVIDE: id(provide),
             Plan.STEP: module.step,

@@ -223,9 +223,7 @@ def work(job: int, is_caller: int) -> None:
             start = stop
 
 
-def points(
-    plan: int, slots: int, start: int, stop: int, meter: int, sums: int, body: int
-) -> int:
+def points(plan: int, slots: int, start: int, stop: int, meter: int, sums: int, body: int) -> int:
     step = word[plan, Plan.STEP]
     whole = stop - (stop - start) % step
     status = 0
@@ -247,7 +245,9 @@ def steps(plan: int, slots: int, start: int, stop: int, meter: int, sums: int, b
     return int(status)
 
 
-def last_step(plan: int, slots: int, start: int, count: int, meter: int, sums: int, body: int) -> int:
+def last_step(
+    plan: int, slots: int, start: int, count: int, meter: int, sums: int, body: int
+) -> int:
     """On copies, padded with the last point, so that nothing past an array's end is touched."""
     step = word[plan, Plan.STEP]
     operands = word[plan, Plan.ARGUMENTS] + word[plan, Plan.OUTPUTS]

@@ -6,6 +6,7 @@ import math
 
 from ..graph import I64, Axis, Node
 from ..graph.substitute import substituted
+from ..maths.builder import two_sum
 
 
 def serial_total(axis: Axis, term: Node) -> Node:
@@ -22,12 +23,10 @@ def serial_total(axis: Axis, term: Node) -> Node:
         loop.updates |= {best: better.where(value, best), winner: better.where(row, winner)}
         return loop.result(winner)
     partial = loop.carry(graph.const(0, value.dtype))
-    rounded = loop.updates[partial] = partial + value
+    loop.updates[partial] = partial + value
     if value.dtype.kind not in "fc":
         return loop.result(partial)
-    # Knuth's two-sum keeps what each addition rounds away.
     lost = loop.carry(graph.const(0, value.dtype))
-    share = rounded - partial
-    loop.updates[lost] = lost + ((partial - (rounded - share)) + (value - share))
+    loop.updates[lost] = lost + two_sum(partial, value)[1]
     partial, lost = loop.result(partial), loop.result(lost)
     return lost.equal(lost).where(partial + lost, partial)
