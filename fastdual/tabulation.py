@@ -57,6 +57,6 @@ def tabulate(
         kernel, length = known[run]
         values = (*(start if value is _PROBE else value for value in values), step)
         with contextlib.suppress(Flagged):
-            runs = kernel.run(values, (-(-n // length),))
+            runs = kernel.over(values, -(-n // length))
             return variant.results.pack([array.reshape(-1)[:n] for array in runs], 1)
     return transform(start + step * np.arange(n))

@@ -91,6 +91,8 @@ def _require_same_order(values: list[Any]) -> None:
 
 
 def _is_numeric(values: Any) -> bool:
+    if values.ndim == 1 and values.dtype.kind in "biufc":
+        return True
     kinds = values.dtypes if values.ndim == 2 else [values.infer_objects().dtype]
     return all(map(pd.api.types.is_numeric_dtype, kinds))
 

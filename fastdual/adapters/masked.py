@@ -27,7 +27,9 @@ def call(request: Request) -> Any:
         masks = [np.asarray(mask.any(axis=tuple(range(1, mask.ndim)))) for mask in masks]
         batch = masks[0].shape
     hidden = np.broadcast_to(functools.reduce(np.logical_or, masks), batch)
-    leaves, rebuild = plain.run_in_parts(batch, [(~hidden, {})])
+    leaves, rebuild = plain.run_in_parts(
+        batch, [(np.flatnonzero(~hidden) if len(batch) == 1 else ~hidden, {})]
+    )
 
     def masked(leaf: Any) -> Any:
         trailing = leaf.ndim - transform.leading_axes - len(batch)

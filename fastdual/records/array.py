@@ -143,9 +143,8 @@ class DualArray(Operators, Compilable):
     take, repeat, diagonal, clip = map(_method, (np.take, np.repeat, np.diagonal, np.clip))
     conj = conjugate = _method(np.conjugate)
 
-    __iadd__, __isub__, __imul__ = map(_in_place, (np.add, np.subtract, np.multiply))
-    __itruediv__, __ifloordiv__ = map(_in_place, (np.divide, np.floor_divide))
-    __imod__, __ipow__, __imatmul__ = map(_in_place, (np.remainder, np.power, np.matmul))
+    __ifloordiv__, __imod__ = _in_place(np.floor_divide), _in_place(np.remainder)
+    __imatmul__ = _in_place(np.matmul)
     __neg__, __abs__, __matmul__ = map(_method, (np.negative, np.absolute, np.matmul))
 
     def __rmatmul__(self, other: Any) -> Any:
@@ -207,6 +206,8 @@ def wrapped(found: Any) -> Any:
 
 def joined(re: Any, ep: Any) -> Any:
     """A DualArray, or a Dual where NumPy would give a scalar."""
+    if type(re) is type(ep) and isinstance(re, (np.float64, np.float32)):
+        return Dual(re, ep)
     made = DualArray(re, ep)
     return made if made.ndim else made[()]
 

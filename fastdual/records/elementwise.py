@@ -52,7 +52,8 @@ def elementwise(primitive: Primitive, operands: Sequence[Any]) -> Any:
 
 def _result(call: Operation) -> Any:
     kernel = call.kernel
-    (result,) = kernel.direct(*call.values) or kernel.run(call.values, call.shape)
+    quick = kernel.direct(*call.values) or kernel.copying(*call.values)
+    (result,) = quick or kernel.run(call.values, call.shape)
     if call.primitive.kind in ("compare", "logic"):
         return result[()]
     return from_pairs(result) if result.ndim > 1 else Dual(*result)
@@ -64,88 +65,94 @@ def _computed_in(dtype: DType) -> DType:
     return machine_dtype(dtype)
 
 
-class _Method(Dispatcher):
-    """A method whose common calls go straight to a kernel that an earlier call put in `entries`.
+Entries = dict[tuple[Any, ...], Callable[..., Any]]  # quick entries, which earlier calls have found
 
-    Each route is the lines that find the `kernel`, and its call.
-    """
+
+class _Method(Dispatcher):
+    """Its `routes` are lines of scripts that call one of `entries`. `general` does the rest."""
 
     def __init__(
-        self, routes: Sequence[tuple[list[str], str]], general: Callable[..., Any]
+        self, routes: list[list[str]], entries: Entries, general: Callable[..., Any]
     ) -> None:
-        self.entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
-        self._lines, self._general = routes, general
+        self._lines, self._entries, self._general = routes, entries, general
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._lines:
-            names = {"entries": self.entries, "DualArray": DualArray, "ndarray": np.ndarray}
-            names |= {"small": _UNROLLED, "duals": holding}
-            ending = ["if pairs.ndim != 2 and pairs.ndim < 2: return None", "return duals(pairs)"]
-            self._routes = tuple(
-                script(["method", "args", "kwargs"], [*start, f"[pairs] = {call}", *ending], names)
-                for start, call in self._lines
-            )
-            self._lines = ()
+        if lines := self._lines:  # translated only now, to keep the import short
+            names = {"entries": self._entries, "unrolled": _UNROLLED, "duals": holding}
+            names |= {"DualArray": DualArray, "ndarray": np.ndarray}
+            self._routes = tuple(script(["_", "args", "kwargs"], each, names) for each in lines)
+            self._lines = []
         return self._general(*args, **kwargs)
 
 
-def _operator(name: str, swapped: bool = False) -> Any:
-    primitive = PRIMITIVES[name]
-    is_power = name == "power" and not swapped
+def _making(operands: str) -> list[str]:
+    return [f"[made] = kernel({operands})", "return duals(made) if made.ndim != 1 else None"]
+
+
+def _operator(ufunc: np.ufunc, form: str) -> _Method:
+    """`form` is "", "r" for the reflected operator, or "i" for the one that works in place."""
+    primitive = PRIMITIVES[ufunc.__name__]
+    is_power = ufunc is np.power and form != "r"
+    entries: Entries = {}
 
     def general(self: DualArray, other: Any) -> Any:
-        kind, key = type(other), None
+        kind, key, operands = type(other), None, (other, self) if form == "r" else (self, other)
         if kind is DualArray or (kind is np.ndarray and other.dtype.kind == "f"):
             key = (other._pairs if kind is DualArray else other).dtype
         elif kind is float or (kind is int and -(2**63) < other < 2**63):
             key = other if is_power and other in _UNROLLED else None
-        elif self._accepts(other):
-            return elementwise(primitive, (other, self) if swapped else (self, other))
+        elif form == "i":
+            return ufunc(self, other, out=(self,))
         else:
-            return NotImplemented
-        call = operation(primitive, *((other, self) if swapped else (self, other)))
-        method.entries[self._pairs.dtype, kind, key] = call.kernel.direct
-        return _result(call)
+            return elementwise(primitive, operands) if self._accepts(other) else NotImplemented
+        call = operation(primitive, *operands)
+        entries[self._pairs.dtype, kind, key] = call.kernel.direct
+        return ufunc(self, other, out=(self,)) if form == "i" else _result(call)
 
-    def route(kind: str, value: str, key: str) -> tuple[list[str], str]:
+    def route(kind: str, value: str, key: str) -> list[str]:
         lines = ["[self, other] = args", f"if type(other) is not {kind}: return None"]
         lines += ["a = self._pairs", f"b = {value}", f"kernel = entries[a.dtype, {kind}, {key}]"]
-        return lines, "kernel(b, a)" if swapped else "kernel(a, b)"
+        if form == "i":
+            return [*lines, "[] = kernel(a, b, a)", "return self"]
+        return lines + _making("b, a" if form else "a, b")
 
-    scalar = "b if b in small else None" if is_power else "None"
+    scalar = "b if b in unrolled else None" if is_power else "None"
     routes = [route("DualArray", "other._pairs", "b.dtype"), route("float", "other", scalar)]
     routes += [route("int", "other", scalar), route("ndarray", "other", "b.dtype")]
-    method = _Method(routes, general)
-    return method
+    return _Method(routes, entries, general)
 
 
-def _ufunc_method() -> Any:
+def _ufunc_method() -> _Method:
+    entries: Entries = {}
+
     def general(self: DualArray, ufunc: np.ufunc, how: str, *args: Any, **options: Any) -> Any:
         key = ufunc, self._pairs.dtype
         is_plain = len(args) == 1 and how == "__call__" and not options
-        primitive = primitive_of(ufunc) if is_plain and key not in method.entries else None
+        primitive = primitive_of(ufunc) if is_plain and key not in entries else None
         if primitive and primitive.kind in ("float", "same"):
-            method.entries[key] = operation(primitive, self).kernel.direct
+            entries[key] = operation(primitive, self).kernel.direct
         return HANDLERS["ufunc"](ufunc, how, *args, **options)
 
     lines = ["[self, ufunc, how, _] = args", "if kwargs or how != '__call__': return None"]
     lines += ["a = self._pairs", "kernel = entries[ufunc, a.dtype]"]
-    method = _Method([(lines, "kernel(a)")], general)
-    return method
+    return _Method([lines + _making("a")], entries, general)
 
 
 _OPERATORS = {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "pow": "power",
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "truediv": np.divide,
+    "pow": np.power,
 }
 _METHODS = {
     "__array_ufunc__": _ufunc_method(),
     "_apply": lambda self, primitive, args: elementwise(primitive, args),
-    **{f"__{method}__": _operator(name) for method, name in _OPERATORS.items()},
-    **{f"__r{method}__": _operator(name, True) for method, name in _OPERATORS.items()},
+    **{
+        f"__{form}{name}__": _operator(ufunc, form)
+        for name, ufunc in _OPERATORS.items()
+        for form in ("", "r", "i")
+    },
 }
 for _name, _method in _METHODS.items():
     setattr(DualArray, _name, _method)

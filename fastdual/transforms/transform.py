@@ -26,6 +26,8 @@ from .recording import Reason
 from .results import Results
 from .variants import Variant, code_key, family_of, registry
 
+_MOST_RECENT = 3
+
 
 class Specialised(NamedTuple):
     """What serves one call. If that runs point by point there is no program, and `reasons` say why.
@@ -74,7 +76,7 @@ class Transform(Dispatcher, Compilable):
         )
         self.options = options
         self.settings = f"{self.name} {ties} {self.errors} {options}"
-        self._recent: Variant | None = None
+        self._recent: tuple[Variant, ...] = ()
         self._routes = ()
         self._warned = False
         self.__wrapped__ = function  # gives `inspect.signature` the function's parameters
@@ -176,19 +178,27 @@ class Transform(Dispatcher, Compilable):
         if out is not None:
             if variant.fills(values, out):
                 return out
-        elif variant is not self._recent:  # else its route has just missed
-            self._recent, self._routes = variant, variant.routes
+        elif variant not in self._recent:  # else its routes have just missed
+            self._prefer(variant)
             for route in variant.routes:
                 if (result := route(self, args, kwargs)) is not None:
                     return result
         return self._run(variant, values, args, kwargs, out)
 
+    def _prefer(self, variant: Variant) -> None:
+        """A careful variant replaces the one that stopped at a tie, which would stop again."""
+        others = () if variant.careful else self._recent
+        self._recent = (variant, *(other for other in others if other is not variant))[
+            :_MOST_RECENT
+        ]
+        self._routes = tuple(route for recent in self._recent for route in recent.routes)
+
     def _found(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Variant, tuple[Any, ...]] | None:
-        recent = self._recent
-        if recent is not None and (values := recent.read(self, args, kwargs)) is not None:
-            return recent, values
+        for recent in self._recent:
+            if (values := recent.read(self, args, kwargs)) is not None:
+                return recent, values
         return family_of(self._family_key).find(self, args, kwargs)
 
     def _first_call(self, call: Call, args: Sequence[Any], kwargs: dict[str, Any], out: Any) -> Any:
@@ -211,7 +221,7 @@ class Transform(Dispatcher, Compilable):
                 if values is not None:
                     family.add(variant)
                 found = variant, values or ()
-        self._recent, self._routes = found[0], found[0].routes
+        self._prefer(found[0])
         return found
 
     def _run(

@@ -32,7 +32,7 @@ class Variant:
     """A `careful` one resolves ties in its kernel; the others only notice them, and stop.
 
     `read` and `routes` are scripts of (transform, args, kwargs). The first gives the kernel's
-    arguments; a route, if there is one, gives the call's result where the quick entry serves it.
+    arguments, and a route gives the result of a call that one of the kernel's quick entries serves.
     """
 
     def __init__(self, call: Call, careful: bool) -> None:
@@ -65,7 +65,9 @@ class Variant:
         names = [f"r{i}" for i in range(len(results.layouts))]
         if packing := results.packing(names):
             lines = [f"[{', '.join(names)}] = kernel({recording.feeds})", f"return {packing[0]}"]
-            yield recording.guards.finished(lines, {"kernel": kernel.direct, **packing[1]})
+            is_batch = isinstance(kernel, Kernel) and any(c.batch for c in call.mapped)
+            for entry in [kernel.direct, kernel.copying] if is_batch else [kernel.direct]:
+                yield recording.guards.finished(lines, {"kernel": entry, **packing[1]})
 
     def fills(self, values: Sequence[Any], out: Any) -> bool:
         """Whether the quick entry has put the result in `out`."""

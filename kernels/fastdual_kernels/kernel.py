@@ -19,6 +19,8 @@ from .lowering import lowered
 from .machine import Code
 from .target import Target, current_target
 
+_MOST_COPIED = 1 << 18  # bytes
+
 
 class Kernel:
     """With `stacked`, the quick entry gives all outputs as the rows of one array."""
@@ -50,6 +52,30 @@ class Kernel:
     def direct(self) -> Callable[..., tuple[Any, ...] | None]:
         """The quick entry: the results for these values, or None if the call needs `run`."""
         return self.entry.call
+
+    def copying(self, *values: Any) -> tuple[Any, ...] | None:
+        """As `direct`, on dense copies of inputs that are small and have no order of their own."""
+        arguments, inputs, shapes = self.program.graph.arguments, [], set()
+        for i, (role, _, point) in enumerate(arguments):
+            if role == "input":
+                value = values[i]
+                if type(value) is not np.ndarray or not (
+                    value.flags.c_contiguous or value.ndim <= len(point) + 1
+                ):
+                    return None
+                inputs.append(i)
+                shapes.add(value.shape[: value.ndim - len(point)])
+        try:
+            shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+        except ValueError:
+            return None
+        if math.prod(shape) * self.entry.row_bytes > _MOST_COPIED:
+            return None
+        copies = list(values)
+        for i in inputs:
+            copies[i] = np.empty(shape + arguments[i].shape, arguments[i].dtype)
+            copies[i][...] = values[i]
+        return self.direct(*copies)
 
     def streams(self, shape: Shape) -> bool:
         return math.prod(shape) > self.entry.most_cached
@@ -127,6 +153,13 @@ class Kernel:
             if all(blocks.is_dense(values[i], arguments[i].dtype) for i in inputs):
                 return self.dense([*values, *targets], math.prod(shape), 0)
         return blocks.run(self, values, inputs, targets, shape)
+
+    def over(self, values: Sequence[Any], count: int) -> list[Any]:
+        """The outputs at `count` positions, of a program that has no inputs. Raises `Flagged`."""
+        targets = [runtime.empty((count, *out.shape), out.dtype) for out in self.program.outputs]
+        if self.direct(*values, *targets, count, 0) is None:  # flagged, or a value is not ready
+            return self.run(values, (count,))
+        return targets
 
     def dense(self, operands: list[Any], count: int, first: int) -> tuple[Any, ...]:
         """The sums, after `count` points, of which the first has the position `first`."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .graph import F64, Graph, Node, Output, Program, ordered, real_dtype
+from .graph import F64, Graph, Node, Output, Program, ordered, real_dtype, rewrite
+from .graph.guards import guards
 from .maths import Maths, complex_operation
 from .running_products import RunningProducts
 from .target import Target
@@ -16,14 +17,22 @@ def lowered(program: Program, target: Target, general: bool = False) -> Program:
     """
     graph = Graph(program.graph.arguments)
     maths = Maths(graph, target, general)
-    certain = _certain(program)
+    guarded = guards(program.roots)
+    copies: dict[Node, Node] = {}
     products = RunningProducts(maths)
     powers = (node for node in ordered(program.roots) if node.op in ("power", "power_term"))
     pairs = (node.args[node.op == "power_term" :] for node in powers if node.dtype.kind == "f")
     bases = {base for base, exponent, *_ in pairs if exponent.op != "const"}
 
     def visit(node: Node, args: tuple[Node, ...]) -> Node | None:
-        maths.is_certain = node in certain
+        # A condition serves if it is known by now, and varies no more than the node does.
+        conditions = sorted(guarded[node], key=lambda entry: (entry[0].id, entry[1]))
+        maths.guard = [
+            (copies[condition], truth)
+            for condition, truth in conditions
+            if condition in copies and not condition.scopes & program.graph.loop_bits & ~node.scopes
+            if node.scopes or not condition.scopes
+        ]
         if node.op in ("carried", "result"):
             return None
         if node.op in ("table", "length"):
@@ -42,26 +51,13 @@ def lowered(program: Program, target: Target, general: bool = False) -> Program:
         running = products.replacement(node, args)
         return maths.expansion(node.op, args) if running is None else running
 
-    copy = program.rewritten(graph, visit, split=True)
+    copy = program.with_roots(graph, rewrite(program.roots, graph, visit, copies, split=True))
     outputs = [
         Output(real_dtype(out.dtype), out.shape, [p for node in out.nodes for p in _parts(node)])
         for out in copy.outputs
     ]
     sums = [p if p.dtype.kind == "f" else p.cast(F64) for node in copy.sums for p in _parts(node)]
     return Program(graph, outputs, sums, copy.flag)
-
-
-def _certain(program: Program) -> set[Node]:
-    """The nodes that every lane uses, rather than only those that a select lets through."""
-    found, stack = set(), list(program.roots)
-    while stack:
-        node = stack.pop()
-        if node not in found:
-            found.add(node)
-            stack += node.args[:1] if node.op == "where" else node.args
-            if node.op == "carried":
-                stack.append(node.attr[0].updates.get(node, node))
-    return found
 
 
 def _parts(node: Node) -> list[Node]:

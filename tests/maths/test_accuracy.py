@@ -41,7 +41,10 @@ def test_value_and_derivatives_are_within_bounds(name, dtype):
     x, truths = bounds.sample(name, dtype, 40)
     for target, (order, bound) in itertools.product(host_targets(), enumerate(case[3:6])):
         with on_target(target):
-            results = fd.derivative(case.function, order=order)(x)
+            g = fd.derivative(case.function, order=order)
+            results = g(x)
+            # Alone, a usual point takes the body that assumes so; beside others, the general one.
+            assert_array_equal(np.concatenate([g(point[None]) for point in x]), results)
         error, point = bounds.worst(case, order, x, truths, results)
         assert error <= bound, f"order {order} on {target} at {point!r}"
 

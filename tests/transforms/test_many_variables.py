@@ -81,6 +81,14 @@ def test_numpy_inside(expression):
         assert_allclose(point_by_point(fd.jacobian(f), x), jacobian, 1e-9, 1e-11)
 
 
+@pytest.mark.parametrize(
+    "options", [{"mode": "reflect", "reflect_type": "odd"}, {"constant_values": (1.0, 2.0)}]
+)
+def test_padding_that_is_more_than_a_move_is_refused(options):
+    with pytest.raises(fd.FastdualError, match="padding"):
+        fd.jacobian(lambda a: np.pad(a, 1, **options))(np.arange(3.0))
+
+
 def energy(f):
     return (
         np.trace(f.T @ f)

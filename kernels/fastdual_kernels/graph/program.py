@@ -55,5 +55,5 @@ class Program:
         flag = next(rest, None)
         return Program(graph, outputs, sums, None if flag is None or flag.is_const(0) else flag)
 
-    def rewritten(self, graph: Graph, visit: Visitor | None = None, split: bool = False) -> Program:
-        return self.with_roots(graph, rewrite(self.roots, graph, visit, split))
+    def rewritten(self, graph: Graph, visit: Visitor | None = None) -> Program:
+        return self.with_roots(graph, rewrite(self.roots, graph, visit))

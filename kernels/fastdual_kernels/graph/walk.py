@@ -56,13 +56,18 @@ def _live(outputs: Iterable[Node], since: int) -> list[Node]:
 
 
 def rewrite(
-    outputs: Sequence[Node], graph: Graph, visit: Visitor | None = None, split: bool = False
+    outputs: Sequence[Node],
+    graph: Graph,
+    visit: Visitor | None = None,
+    made: dict[Node, Node] | None = None,
+    split: bool = False,
 ) -> list[Node]:
     """Copy `outputs` into the new `graph`. With `split`, loops carry complex numbers as two reals.
 
-    `visit(node, copied operands)` may return a replacement, or None for a plain copy.
+    `visit(node, copied operands)` may return a replacement, or None for a plain copy. Each copy
+    is entered in `made`.
     """
-    copies: dict[Node, Node] = {}
+    copies = {} if made is None else made
     loops: dict[Loop, Loop] = {}
     axes: dict[Axis, Axis] = {}
 

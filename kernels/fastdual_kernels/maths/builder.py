@@ -110,7 +110,7 @@ class Maths:
 
     def __init__(self, graph: Graph, target: Target, general: bool) -> None:
         self.graph, self._is_general = graph, general
-        self.is_certain = True  # that each lane's operands are meant for the routine at hand
+        self.guard: list[tuple[Node, bool]] = []  # of the lanes that use the routine at hand
         self.bases: set[Node] = set()  # of powers, whose long logarithm serves `log` too
         self.has_fma = target.has_fma
         self.is_avx512 = target.name == "avx512"
@@ -142,15 +142,26 @@ class Maths:
     def usually(self, holds: Node, quick: Node, general: Node, anywhere: bool = False) -> Node:
         """`general`, which `quick` must equal bit for bit on the lanes where `holds`.
 
-        A branch often guards a domain, so in one we assume only what is likely `anywhere`.
+        A branch often guards a domain, so lanes off the path are excused, unless `holds` is likely
+        `anywhere`.
         """
-        if self._is_general or not (self.is_certain or anywhere) or holds.is_const(False):
+        if self._is_general or holds.is_const(False):
             return general
-        return self.graph.op("assume", quick, holds)
+        is_excused = self.guard and not anywhere
+        return self.graph.op("assume", quick, ~self._used(~holds) if is_excused else holds)
 
     def rarely(self, rare: Node, other: Node, usual: Node, anywhere: bool = False) -> Node:
+        return self.usually(~rare, usual, self.if_needed(rare, other, usual), anywhere)
+
+    def if_needed(self, condition: Node, other: Node, usual: Node) -> Node:
         """A select whose first arm is computed only if a lane needs it."""
-        return self.usually(~rare, usual, rare.where(other, usual, rare=True), anywhere)
+        return self._used(condition).where(other, usual, rare=True)
+
+    def _used(self, condition: Node) -> Node:
+        path = self.graph.const(True, BOOL)
+        for part, truth in self.guard:
+            path &= part if truth else ~part
+        return path & condition
 
     def const(self, value: Any, like: Node) -> Node:
         return self.graph.const(value, like.dtype)

@@ -115,7 +115,7 @@ def _inverse_ratio(m: Maths, complement: Node) -> Node:
     w = -m.log(complement)
     fits = (m.polynomial(name, m.log(w)) for name in ("erfinv_far", "erfinv_farthest"))
     far = w.equal(INF).where(INF, m.sqrt(w) * (w < 36).where(*fits))
-    return (w > 6.25).where(far, m.polynomial("erfinv", w), rare=True)
+    return m.if_needed(w > 6.25, far, m.polynomial("erfinv", w))
 
 
 @routine()

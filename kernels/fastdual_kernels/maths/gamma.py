@@ -54,7 +54,7 @@ def gammaln(m: Maths, x: Node) -> Node:
     value = _positive_log_gamma(m, a)
     reflected = -m.log(abs(half_turns(m, x)[0]) * a * (1 / math.pi)) - value
     reflected = (a < 2.0**-60).where(value, (a < 2.0**52).where(reflected, INF))
-    return (x < 0).where(reflected, value, rare=True)
+    return m.if_needed(x < 0, reflected, value)
 
 
 def _long_log_gamma(m: Maths, x: Node) -> Pair:
@@ -77,7 +77,7 @@ def gamma(m: Maths, x: Node) -> Node:
     factor = math.pi / (sine * (a < 0.5).where(1, a))
     reflected = exp_of(m, -logarithm, -tail, shift=128) * (factor * 2.0**-128)
     reflected = m.floor(x).equal(x).where(NAN, (a < 2.0**-60).where(1 / x, reflected))
-    return (x < 0).where(reflected, value, rare=True)
+    return m.if_needed(x < 0, reflected, value)
 
 
 @routine()
@@ -129,7 +129,7 @@ def digamma_derivative(m: Maths, x: Node, order: Node) -> Node:
     sine, cosine = half_turns(m, x)
     reflected = (-value if n % 2 else value) - m.horner(cosine / sine, list(cotangent.coef))
     reflected = sine.equal(0).where(INF if n % 2 else NAN, reflected)
-    return (x < 0).where(reflected, value, rare=True)
+    return m.if_needed(x < 0, reflected, value)
 
 
 def _power_drops(m: Maths, a: Node, b: Node, count: int) -> list[Node]:
@@ -158,7 +158,7 @@ def digamma_drop(m: Maths, a: Node, b: Node, order: Node) -> Node:
     for k in reversed(range(_shift(n))):
         total = m.muladd(_power_drops(m, a + k, b, n + 2)[n + 1], float(math.factorial(n)), total)
     plain = m.digamma_derivative(a, n) - m.digamma_derivative(a + b, n)
-    return (~((a > 0) & (b > 0))).where(plain, total if n % 2 else -total, rare=True)
+    return m.if_needed(~((a > 0) & (b > 0)), plain, total if n % 2 else -total)
 
 
 @routine()
@@ -173,4 +173,4 @@ def betaln(m: Maths, a: Node, b: Node) -> Node:
         above, below = above * ((high + low + k) * (1 / far)), below * ((high + k) * (1 / far))
     usual = _positive_log_gamma(m, low) - rise + m.log(above / below)
     plain = m.gammaln(a) + m.gammaln(b) - m.gammaln(a + b)
-    return (~((low > 2.0**-900) & (high < INF))).where(plain, usual, rare=True)
+    return m.if_needed(~((low > 2.0**-900) & (high < INF)), plain, usual)

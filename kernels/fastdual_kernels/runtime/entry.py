@@ -111,7 +111,7 @@ def take_scalar(entry: int, value: int, place: int) -> int:
 
 
 def take_outputs(plan: int, values: int, slots: int, batch: int) -> int:
-    """One number for each point may replace its input, unless the kernel could stop half way."""
+    """They must not overlap another operand, except that one may be the very same rows."""
     first = word[plan, Plan.ARGUMENTS]
     if word[batch, 0] < 0:
         return 0
@@ -125,14 +125,12 @@ def take_outputs(plan: int, values: int, slots: int, batch: int) -> int:
             return 0
         start = word[array, Array.DATA]
         end = end_of(plan, i, slots, batch)
-        is_free = word[plan, Plan.OUTPUTS] == 1 and not word[plan, Plan.HAS_FLAG]
-        is_free = is_free and not word[operand(plan, i), Operand.RANK]
         for j in range(i):
             role = word[operand(plan, j), Operand.ROLE]
             other = word[slots, SLOT_WORDS * j]
             if role != Role.PARAMETER and other < end and start < end_of(plan, j, slots, batch):
                 is_same = other == start and end_of(plan, j, slots, batch) == end
-                if not (is_free and role == Role.ROWS and is_same):
+                if not (word[plan, Plan.CAN_REPLACE] and role == Role.ROWS and is_same):
                     return 0
     return 1
 

@@ -31,7 +31,7 @@ class Plan:
         COST,
         SETUP,
         HAS_LOOPS,
-        HAS_FLAG,
+        CAN_REPLACE,  # whether its output may be one of its inputs
         IS_STACKED,  # whether the outputs are the rows of one result
         ARGUMENTS,
         OUTPUTS,

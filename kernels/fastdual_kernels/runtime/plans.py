@@ -42,7 +42,7 @@ class Entry:
         operands = [*program.graph.arguments, *outputs]
         totals = [Argument("parameter", C128 if n.dtype.kind == "c" else F64) for n in program.sums]
         shapes = {a.shape: np.array(a.shape, np.int64) for a in (*operands, *totals)}
-        row_bytes = sum(_size(a) for a in operands if a.role == "input")
+        self.row_bytes = row_bytes = sum(_size(a) for a in operands if a.role == "input")
         codes = {0: code}
 
         def provide(body: int) -> None:
@@ -62,7 +62,7 @@ class Entry:
             Plan.COST: module.cost + 1 + _LINE_COST * row_bytes,
             Plan.SETUP: module.setup,
             Plan.HAS_LOOPS: module.has_loops,
-            Plan.HAS_FLAG: program.flag is not None,
+            Plan.CAN_REPLACE: _reads_before_writing(program, module),
             Plan.IS_STACKED: stacked,
             Plan.ARGUMENTS: len(program.graph.arguments),
             Plan.OUTPUTS: len(program.outputs),
@@ -82,6 +82,14 @@ class Entry:
         """For compiled callers: the address of `unlocked(plan, slots, count)`, and the plan's."""
         self._provide(Body.GENERAL)
         return addresses["unlocked"], self._plan.ctypes.data
+
+
+def _reads_before_writing(program: Program, module: Module) -> bool:
+    """And cannot stop half way. A row that fits in a vector is computed whole, and then stored."""
+    if len(program.outputs) != 1 or program.sums or program.flag is not None:
+        return False
+    (output,) = program.outputs
+    return len(output.nodes) * (2 if output.dtype.kind == "c" else 1) <= module.lanes
 
 
 def _size(argument: Argument) -> int:
