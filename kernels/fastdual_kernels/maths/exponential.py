@@ -134,7 +134,7 @@ def _log(m: Maths, x: Node, correction: Node | None = None) -> Node:
     head, tail, fraction, inverse = _log_parts(m, x)
     r = m.residual(fraction, inverse, -1)
     if correction is not None:
-        return (head + r) + m.muladd(r * r, m.polynomial("log", r), tail + correction)
+        return head + (r + m.muladd(r * r, m.polynomial("log", r), tail + correction))
     return head + m.muladd(
         r * r, m.polynomial("log", r), m.muladd(m.split(x)[1], m.table("ln2", x)[1], r)
     )

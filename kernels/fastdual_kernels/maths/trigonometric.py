@@ -33,7 +33,11 @@ def _reduced(m: Maths, x: Node, n: Node) -> Pair:
         part, lost = m.two_product(n, piece) if m.has_fma else (n * piece, -0.0)
         previous, r = r, r - part
         excess = excess + ((r - previous) + part) + lost
-    return r, m.muladd(n, last, excess)
+    excess = m.muladd(n, last, excess)
+    if m.has_fma:
+        return r, excess
+    nearest = r - excess  # after two roundings, and the cosine takes no account of the excess
+    return nearest, (nearest - r) + excess
 
 
 def _quickly_reduced(m: Maths, x: Node, n: Node) -> Pair:
