@@ -5,7 +5,13 @@ from __future__ import annotations
 import functools
 import inspect
 from collections import deque
-from types import BuiltinMethodType, FunctionType, MethodDescriptorType, MethodType
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+    MethodWrapperType,
+)
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +45,8 @@ _UNSUPPORTED_CODE = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 def invoked(run: Evaluator, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     """The result, or `Outcomes`."""
+    if type(function) is MethodWrapperType and function.__name__ == "__call__":
+        function = field(run, function, "__self__")
     while type(function) is MethodType or isinstance(function, functools.partial):
         if type(function) is MethodType:
             if _is_internal(function.__func__):

@@ -199,9 +199,8 @@ class Ring:
             rest = self.total([(self.term(a, k),), *products])
             return None if rest is None else divided(rest, lead)
 
-        # Inside a rule, the first term is a derivative too.
-        first = divided if self._expanding else primitive
-        result = self._masked(first(self.value(a), lead), following, (a, b))
+        # With no shared reciprocal here, a/a is 1, and the later terms of it cancel exactly.
+        result = self._masked(primitive(self.value(a), lead), following, (a, b))
         return result
 
     def _result(self, primitive: Primitive, args: Sequence[Any]) -> Any:

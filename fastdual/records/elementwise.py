@@ -74,7 +74,10 @@ class _Method(Dispatcher):
     def __init__(
         self, routes: list[list[str]], entries: Entries, general: Callable[..., Any]
     ) -> None:
-        self._lines, self._entries, self._general = routes, entries, general
+        self._lines, self._entries, self.__wrapped__ = routes, entries, general
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (DualArray, vars(self)["__name__"])
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         if lines := self._lines:  # translated only now, to keep the import short
@@ -82,7 +85,7 @@ class _Method(Dispatcher):
             names |= {"DualArray": DualArray, "ndarray": np.ndarray}
             self._routes = tuple(script(["_", "args", "kwargs"], each, names) for each in lines)
             self._lines = []
-        return self._general(*args, **kwargs)
+        return self.__wrapped__(*args, **kwargs)
 
 
 def _making(operands: str) -> list[str]:
@@ -155,4 +158,5 @@ _METHODS = {
     },
 }
 for _name, _method in _METHODS.items():
+    vars(_method).update(__name__=_name, __qualname__=f"DualArray.{_name}")
     setattr(DualArray, _name, _method)

@@ -35,8 +35,10 @@ class RunningProducts:
             return None
         if (base, exponent) not in self._made:
             m.graph.savings["powers of a loop's counter as running products"] += 1
+            guard, m.guard = m.guard, []  # it starts outside the loop, and other nodes share it
             product = self._made[base, exponent] = loop.carry(m.power(base, first))
             loop.updates[product] = product * m.power(base, step)
+            m.guard = guard
         product = self._made[base, exponent]
         has_left_range = ~((abs(product) >= tiny(product)) & (abs(product) < INF))
         product = m.rarely(has_left_range, m.power(base, exponent), product)

@@ -59,6 +59,39 @@ def test_a_guard_in_a_loop_leaves_unusual_lanes_right():
             assert_allclose(fd.vectorize(f)(x), [f(v) for v in x.tolist()], 1e-14)
 
 
+@pytest.mark.parametrize("first", [2, 20, np.array([20, 31])])
+def test_a_running_product_may_start_anywhere(first):
+    def tail(x, m):
+        total = 0.0
+        for k in range(m, m + 50):
+            total += x**k if k % 7 else 0.0
+        return total
+
+    k = np.add.outer(first, np.arange(50))
+    expected = np.sum(k * 0.9 ** (k - 1) * (k % 7 != 0), -1)
+    assert_allclose(fd.derivative(tail)(0.9, first), expected, 1e-13)
+
+
+def costly_branches(x, a):
+    shared = math.exp(x / 3)
+    if x < 0:
+        inner = math.sin(x) * math.cos(2 * x) if x < -1 else math.erf(x) * shared
+        return inner + math.gamma(2 - x) if a > 1 else inner
+    return x**x + math.atan(shared)
+
+
+@pytest.mark.parametrize("a", [0.5, 1.5])
+@pytest.mark.parametrize("target", host_targets())
+def test_skipping_a_branch_changes_no_result(target, a):
+    x, order = np.linspace(-2.5, 2.5, 800), RNG.permutation(800)
+    with on_target(target):
+        g = fd.derivatives(costly_branches, 1)
+        results = g(x, a)
+        assert_array_equal(g(x[order], a), results[:, order])
+        assert "arm" in fd.code_llvm(g, x, a)
+    assert_allclose(results[0], [costly_branches(v, a) for v in x], 1e-13, 1e-15)
+
+
 def test_a_second_try_neither_adds_twice_nor_reads_its_own_results():
     x = RNG.uniform(1, 2, 5000)
     x[[1234, 4999]] = 1e13

@@ -1,9 +1,11 @@
 """Scripts against Python itself, and the references that the runtime holds."""
 
 import gc
+import inspect
 import itertools
 import math
 import operator
+import pickle
 import sys
 import types
 import weakref
@@ -80,6 +82,14 @@ def test_calls_keep_no_reference():
     for _ in range(2000):
         calls()
     assert np.allclose(counts(), before, 0, 1)
+
+
+def test_dispatchers_act_as_functions_do():
+    g, d = fd.derivative(math.sin), fd.DualArray([2.0], 1)
+    assert fd.derivative(lambda x: g.__call__(x))(0.0) == fd.derivative(g.__call__)(0.0) == 0
+    assert pickle.loads(pickle.dumps(d.__mul__))(d).ep == 4
+    assert pickle.loads(pickle.dumps(fd.DualArray.__add__)) is fd.DualArray.__add__
+    assert list(inspect.signature(d.__add__).parameters) == ["other"]
 
 
 def test_a_transform_is_freed_with_what_its_function_holds():

@@ -166,3 +166,8 @@ def test_a_call_allocates_little_but_its_output(prepare):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 9_000_000
+
+
+def test_a_saturated_softplus_has_no_negative_curvature():
+    curvature = fd.derivative(lambda x: np.log(1 + np.exp(x)), order=2)
+    assert np.all(curvature(np.linspace(38, 709, 5000)) >= 0)

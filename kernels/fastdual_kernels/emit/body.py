@@ -18,6 +18,7 @@ from ..foreign import Foreign
 from ..graph import BOOL, F64, I64, DType, Node, Origin, Output, Program, ordered
 from ..target import Target
 from . import rows, widths
+from .arms import arms_of
 from .schedule import Copies, Schedule
 from .text import UNLIKELY, Text, Value, constant, vector
 
@@ -85,6 +86,8 @@ class _Body:
         self._schedule = Schedule(
             self._text, target, self._nodes, wide, shape, self._source, self._burn
         )
+        if not form.plain:
+            self._schedule.arms = arms_of(program.roots, self._nodes, wide)
         self._inputs = {node.attr: node for node in self._nodes if node.op == "input"}
         self._pointers: dict[int, str] = {}
         self._repeated = 0

@@ -1,4 +1,4 @@
-"""Emits each node when it is first needed: loops as loops, and rare arms behind a branch."""
+"""Emits each node when it is first needed: loops as loops, and costly arms behind a branch."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ..graph import BOOL, LANE, SEEDED, Loop, Node
 from ..graph.graph import COMPARISONS
 from ..target import Target
+from .arms import Arm
 from .instructions import gather, instruction
 from .text import UNLIKELY, Text, Value, constant
 
@@ -29,6 +30,8 @@ class Schedule:
     ) -> None:
         self.values: dict[Node, Copies] = {}
         self.tables: dict[Node, str] = {}
+        self.arms: dict[Node, list[Arm]] = {}
+        self._entered: list[Arm] = []
         self._text, self._target, self._wide = text, target, wide
         self._lanes, self._copies = shape
         self._source, self._on_repeat = source, on_repeat
@@ -53,6 +56,8 @@ class Schedule:
         stack = list(roots)[::-1]
         while stack:
             node = stack[-1]
+            if node not in values and (arm := self._arm_around(node)):
+                self._arm(arm)
             waiting = node not in values and [n for n in self._needs(node) if n not in values]
             if waiting:
                 stack += sorted(waiting, key=lambda n: -n.id)
@@ -82,18 +87,14 @@ class Schedule:
         """Leave the body if an assumption has failed since the last time."""
         text = self._text
         while self._assumed:
-            first, *others = self._assumed.popitem()[1]
-            for other in others:
-                first = text.like(first, f"and {first}, {other.name}")
-            failed = text.like(first, f"xor {first}, {constant(True, BOOL, first.lanes).name}")
-            text.leave_if(text.any([failed]), "2")
+            text.leave_if(text.any([text.not_all(self._assumed.popitem()[1])]), "2")
 
     def _assume(self, condition: Node) -> None:
         """A comparison under the mask of those before it is one instruction."""
         wide, masks = condition in self._wide, self.values[condition]
         if masks[0] in self._met:
             return
-        if not self._text.rarity and self._open == LANE | SEEDED:  # it is on every path
+        if not (self._text.rarity or self._entered) and self._open == LANE | SEEDED:  # on all paths
             self._met.add(masks[0])
         if wide in self._assumed:
             pairs = zip(self._assumed[wide], masks, strict=True)
@@ -152,24 +153,67 @@ class Schedule:
         self.need([condition])
         is_needed = text.any(self.values[condition])
         self._forget(known)  # found again if it is needed, so that no mask is kept meanwhile
-        rare, done, before = text.name("rare"), text.label("usual"), text.block
-        text.do(f"br i1 {is_needed}, label %{rare}, label %{done}, {UNLIKELY}")
-        text.start(rare)
-        text.rarity += 1
+
+        def blended() -> Copies:
+            self.need([condition, arm])
+            text.origin = node.origin
+            operands = zip(*(self._operand(arg, wide) for arg in node.args), strict=True)
+            return [instruction(text, self._target, node, args) for args in operands]
+
+        return self._only_if(is_needed, blended, usual, is_rare=True)
+
+    def _arm_around(self, node: Node) -> Arm | None:
+        """The outermost that is yet to be entered. Rare code is not worth more branches."""
+        arms = () if self._text.rarity else self.arms.get(node, ())
+        return next((arm for arm in arms if not any(arm is e for e in self._entered)), None)
+
+    def _arm(self, arm: Arm) -> None:
+        text, wanted, stack, seen = self._text, [arm.condition], list(arm.results), set()
+        while stack:
+            if (node := stack.pop()) not in arm.members:
+                wanted.append(node)
+            elif node not in seen:
+                seen.add(node)
+                stack += self._needs(node)
+        self.need(sorted(wanted, key=lambda node: node.id))
+        masks = self.values[arm.condition]
+        is_needed = text.any(masks) if arm.truth else text.any([text.not_all(masks)])
+
+        def results() -> Copies:
+            self._entered.append(arm)
+            self.need(arm.results)
+            self._entered.pop()
+            return [value for node in arm.results for value in self.values[node]]
+
+        zeros = [
+            constant(0, node.dtype, self._lanes)
+            for node in arm.results
+            for _ in range(self._copies)
+        ]
+        merged = self._only_if(is_needed, results, zeros, is_rare=False)
+        for i, node in enumerate(arm.results):
+            self.values[node] = merged[i * self._copies : (i + 1) * self._copies]
+
+    def _only_if(
+        self, condition: str, compute: Callable[[], Copies], otherwise: Copies, is_rare: bool
+    ) -> Copies:
+        text, known = self._text, len(self.values)
+        done, before = text.label("usual"), text.block
+        text.rarity += is_rare
+        inside = text.label("arm")
+        text.do(f"br i1 {condition}, label %{inside}, label %{done}" + f", {UNLIKELY}" * is_rare)
+        text.start(inside)
         assumed, self._assumed = self._assumed, {}
-        self.need([condition, arm])
+        values = compute()
         self.verify()
         self._assumed = assumed
-        text.rarity -= 1
-        text.origin = node.origin
-        operands = zip(*(self._operand(arg, wide) for arg in node.args), strict=True)
-        blended = [instruction(text, self._target, node, args) for args in operands]
+        text.rarity -= is_rare
         self._forget(known)
         last = text.block
         text.enter(done)
         return [
             text.like(a, f"phi {a.type} [{a.name}, %{last}], [{b.name}, %{before}]")
-            for a, b in zip(blended, usual, strict=True)
+            for a, b in zip(values, otherwise, strict=True)
         ]
 
     def _forget(self, known: int) -> None:

@@ -163,6 +163,13 @@ class Text:
             return mask.name
         return self.let(f"icmp ne i{mask.lanes} {self.let(f'bitcast {mask} to i{mask.lanes}')}, 0")
 
+    def not_all(self, masks: Sequence[Value]) -> Value:
+        """The lanes on which one of the masks is false."""
+        mask = masks[0]
+        for other in masks[1:]:
+            mask = self.like(mask, f"and {mask}, {other.name}")
+        return self.like(mask, f"xor {mask}, {constant(True, BOOL, mask.lanes).name}")
+
     def load(self, pointer: str, dtype: DType, lanes: int = 1) -> Value:
         kind = stored_type(dtype, lanes)
         name = self.let(f"load {kind}, ptr {pointer}, align 1")
