@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import functools
 import itertools
 import os
 import threading
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +20,7 @@ from .target import Target
 # LLVM's optimising instruction selector takes more than linear time on a long block.
 _MOST_OPTIMISED_LINES = 40_000
 
+_LIBRARIES_A_LINKER = 32
 _serial = itertools.count()
 _lock = threading.RLock()  # a target machine serves one thread at a time
 if hasattr(os, "register_at_fork"):
@@ -45,13 +46,19 @@ def _machine(target: Target, level: int) -> Any:
     )
 
 
-@functools.cache
-def _linker() -> Any:
-    """JITLink, because MCJIT's loader can put code out of reach of its constants."""
+@functools.lru_cache(maxsize=1)
+def _linker(generation: int) -> Any:
+    """JITLink, because MCJIT's loader can put code out of reach of its constants.
+
+    It keeps 9 kB for each library that it has ever linked, so we change it now and then.
+    """
     _initialise()
-    linker = llvm.create_lljit_compiler(use_jit_link=True)
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(linker))  # it must outlive every library
-    return linker
+    return llvm.create_lljit_compiler(use_jit_link=True)
+
+
+def _unload(library: Any, linker: Any) -> None:
+    """Holds the linker until then: the garbage collector might free that first."""
+    library.close()
 
 
 @contextlib.contextmanager
@@ -105,5 +112,8 @@ class Code:
                 library.import_symbol(name, address)
             for name in entries:
                 library.export_symbol(name)
-            self._library = library.link(_linker(), f"kernel{next(_serial)}")
-        self.addresses = {name: int(self._library[name]) for name in entries}
+            serial = next(_serial)
+            linker = _linker(serial // _LIBRARIES_A_LINKER)
+            linked = library.link(linker, f"kernel{serial}")
+        weakref.finalize(self, _unload, linked, linker).atexit = False
+        self.addresses = {name: int(linked[name]) for name in entries}

@@ -178,6 +178,20 @@ def test_reused_memory_never_aliases_a_live_result():
     assert_array_equal(exported, 4 * x)
 
 
+def test_unloaded_code_leaves_nothing_behind():
+    script = """
+import resource
+from fastdual_kernels import machine, target
+def load(count):
+    for _ in range(count):
+        machine.Code("define i64 @body() { ret i64 1 }", ["body"], target.current_target(), {})
+    return int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+print(-load(200) + load(3000))
+"""
+    growth = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+    assert int(growth) < 3_000_000
+
+
 def test_idle_memory_is_bounded():
     g, x = fd.derivative(lambda x: x * x), np.zeros(library.MOST_IDLE // 8 // 20)
     results = [g(x) for _ in range(22)]
