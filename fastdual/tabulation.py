@@ -40,7 +40,7 @@ def tabulate(
     """`f`, or its derivative of `order`, at `start + step * i` for i in `range(n)`, in float64."""
     n = whole_number("n", n)
     for name, value in (("start", start), ("step", step)):
-        if not isinstance(value, numbers.Real):
+        if not isinstance(value, (float, numbers.Real)):
             raise ArgumentTypeError(f"{name} must be a real number, not {type(value).__name__}")
         if not math.isfinite(value):
             raise ArgumentValueError(f"{name} must be finite, not {value}")

@@ -173,8 +173,8 @@ class Recorder:
         mapped = list(zip(self._call.mapped, self._input_slots, strict=True))
         for level in range(len(self._call.shape)):
             sizes = [f"{slot}.shape[{level}]" for column, slot in mapped if level in column.levels]
-            if len(sizes) > 1:
-                self._prologue.miss_if(f"not {' == '.join(sizes)}")
+            for size in sizes[1:]:
+                self._prologue.miss_if(f"{size} != {sizes[0]}")
 
     def _program(
         self, session: Evaluator, flat: Flat, scalars: list[Any]

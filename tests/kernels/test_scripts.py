@@ -24,6 +24,7 @@ VALUES = [
     types.SimpleNamespace(ndim=1, dtype=1, pi=3, shape=(4,)),
 ]
 EXPRESSIONS = """
+a.shape[0] != 2; a.shape[1] != a.shape[1]; a.ndim != b.ndim; a.shape[0] != -1
 a.ndim; a.ndim != 1; a.shape[0]; a.shape[1]; a.shape[-1]; a.dtype; a.pi; a.__name__; a.__defaults__
 a.__closure__[0].cell_contents; a.cell_contents; a.__code__; a[0]; a[1]; a[-1]; a[b]; a[:1]; len(a)
 a is b; a is not None; type(a) is b; type(a) is not int; a != 1; a != True; a == b; a < b; b in a
@@ -43,7 +44,7 @@ def test_a_script_means_what_python_does(expression):
     value = script(["a", "b"], [f"v = {expression}", "return (v,)"], {})
     test = script(["a", "b"], [f"if {expression}: return None", "return 1"], {})
     python = eval(f"lambda a, b: ({expression},)")
-    for a, b in itertools.product(VALUES, [*VALUES[:7], int]):
+    for a, b in itertools.product(VALUES, [*VALUES[:7], int, np.ones(2)]):
         assert repr(value(a, b)) == repr(outcome(python, a, b))
         assert test(a, b) == outcome(lambda a, b: None if python(a, b)[0] else 1, a, b)
 

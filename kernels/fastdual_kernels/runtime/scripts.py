@@ -36,7 +36,6 @@ _OPERATORS = {
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
 }
-_NDIM = operator.attrgetter("ndim")
 
 
 def script(
@@ -155,17 +154,9 @@ class Draft:
                 self._step(Kind.HAS_TYPE, then, self._value(value), self._value(kind), otherwise)
             case ast.Compare(left, [ast.Is()], [right]):
                 self._step(Kind.IS, then, self._value(left), self._value(right), otherwise)
-            case ast.Compare(
-                ast.Attribute(owner, "ndim"), [ast.NotEq()], [ast.Constant(int(rank))]
+            case ast.Compare(left, [ast.NotEq()], [right]) if self._if_equal(
+                left, right, otherwise
             ):
-                onward = _Place()
-                self._step(Kind.HAS_RANK, otherwise, self._value(owner), 0, onward, rank)
-                self._steps.append(onward)
-                self._step(Kind.IS_TRUE, then, self._value(node), 0, otherwise)
-            case ast.Compare(ast.Name() as left, [ast.NotEq()], [ast.Constant(int()) as right]):
-                onward = _Place()
-                self._step(Kind.IS, otherwise, self._value(left), self._value(right), onward)
-                self._steps.append(onward)
                 self._step(Kind.IS_TRUE, then, self._value(node), 0, otherwise)
             case ast.Compare(left, tests, rights) if all(type(t) in _COMPARISONS for t in tests):
                 a = self._value(left)
@@ -178,7 +169,26 @@ class Draft:
             case _:
                 self._step(Kind.IS_TRUE, then, self._value(node), 0, otherwise)
 
+    def _if_equal(self, left: ast.expr, right: ast.expr, then: _Place) -> bool:
+        """Add a quick test that can show two integers to be equal, if there is one."""
+        first, second, onward = _extent(left), _extent(right), _Place()
+        number = right.value if isinstance(right, ast.Constant) else None
+        if first and second and first[1] == second[1]:
+            arrays = self._value(first[0]), self._value(second[0])
+            self._step(Kind.SAME_EXTENT, then, *arrays, onward, first[1])
+        elif first and type(number) is int and number < 2**63:
+            self._step(Kind.HAS_EXTENT, then, self._value(first[0]), 0, onward, first[1], number)
+        elif isinstance(left, ast.Name) and isinstance(number, int):
+            self._step(Kind.IS, then, self._value(left), self._value(right), onward)
+        else:
+            return False
+        self._steps.append(onward)
+        return True
+
     def _value(self, node: ast.expr) -> _Place:
+        if extent := _extent(node):
+            general = self._constant(_lambda(node, [ast.unparse(extent[0])]))
+            return self._make(Kind.EXTENT, self._value(extent[0]), general, extent[1])
         match node:
             case ast.Constant(value):
                 return self._constant(value)
@@ -188,11 +198,6 @@ class Draft:
                 return self._constant(
                     (self._given if name in self._given else vars(builtins))[name]
                 )
-            case ast.Attribute(owner, "ndim"):
-                return self._make(Kind.EXTENT, self._value(owner), self._constant(_NDIM), -1)
-            case ast.Subscript(ast.Attribute(owner, "shape"), ast.Constant(int() as axis)):
-                general = self._constant(lambda array: array.shape[axis])
-                return self._make(Kind.EXTENT, self._value(owner), general, axis)
             case ast.Attribute(owner, name):
                 kind, *rest = _reading(name)
                 return self._make(kind, self._value(owner), self._constant(name), *rest)
@@ -225,8 +230,7 @@ class Draft:
                 return result
         used = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
         names = sorted(name for name in used if name in self._names or name in self._given)
-        function = eval(f"lambda {', '.join(names)}: {ast.unparse(node)}", {})
-        return self._applied(function, [self._value(ast.Name(name)) for name in names])
+        return self._applied(_lambda(node, names), [self._value(ast.Name(name)) for name in names])
 
     def _call(self, kind: int, node: Any) -> _Place:
         function = self._value(node.func)
@@ -234,6 +238,20 @@ class Draft:
 
     def _applied(self, function: Any, operands: list[_Place]) -> _Place:
         return self._make(Kind.CALL, self._constant(function), 0, operands, len(operands))
+
+
+def _lambda(node: ast.expr, names: list[str]) -> Callable[..., Any]:
+    return eval(f"lambda {', '.join(names)}: {ast.unparse(node)}", {})
+
+
+def _extent(node: ast.expr) -> tuple[ast.expr, int] | None:
+    """The array and the axis of `name.shape[axis]`; for `name.ndim` the axis is -1."""
+    match node:
+        case ast.Attribute(ast.Name() as array, "ndim"):
+            return array, -1
+        case ast.Subscript(ast.Attribute(ast.Name() as array, "shape"), ast.Constant(int(axis))):
+            return array, axis
+    return None
 
 
 def _are_plain(nodes: Sequence[ast.expr]) -> bool:

@@ -70,7 +70,8 @@ def run(plan: int, slots: int, count: int, sums: int, body: int) -> int:
     """Gives the status, and leaves each sum in every other word of `sums`."""
     total_work = count * word[plan, Plan.COST] // 64
     is_light = not word[plan, Plan.SUMS] and not word[plan, Plan.HAS_LOOPS]
-    if is_light and total_work < 2 * SHARED_WORK:
+    is_alone = word[word[shared, Shared.THREADS], 0] == 1 and total_work < WAKING_WORK
+    if is_light and (is_alone or total_work < 2 * SHARED_WORK):
         return points(plan, slots, 0, count, 0, 0, body)
     job = local(Job.WORDS)
     prepare(job, plan, slots, count)

@@ -88,9 +88,11 @@ def outcome(script: int, registers: int, operands: int) -> int:
                 holds = a == b
             elif kind == Kind.HAS_TYPE:
                 holds = word[a, TYPE] == b
-            elif kind == Kind.HAS_RANK:
-                holds = word[a, TYPE] == word[shared, Shared.ARRAY_TYPE]
-                holds = holds and word[a, Array.NDIM] & C_INT == word[step, Step.D]
+            elif kind == Kind.HAS_EXTENT:
+                holds = extent(a, word[step, Step.D]) == word[step, Step.E]
+            elif kind == Kind.SAME_EXTENT:
+                size = extent(a, word[step, Step.D])
+                holds = size >= 0 and size == extent(b, word[step, Step.D])
             elif kind == Kind.IS_TRUE:
                 holds = a == word[shared, Shared.TRUE] or c.PyObject_IsTrue(a) & C_INT
                 if holds == C_INT:
@@ -142,7 +144,10 @@ def made(script: int, step: int, kind: int, a: int, b: int, registers: int, oper
             return owned(c.PyDict_GetItemWithError(a, b))
         return int(c.PyObject_GetItem(a, b))
     if kind == Kind.EXTENT:
-        return extent(a, b, number)
+        size = extent(a, number)
+        if size < 0:
+            return int(c.PyObject_CallOneArg(b, a))
+        return int(c.PyLong_FromLongLong(size))
     if kind == Kind.LENGTH:
         length = c.PyObject_Size(a)
         return int(length >= 0 and c.PyLong_FromLongLong(length))
@@ -161,12 +166,13 @@ def made(script: int, step: int, kind: int, a: int, b: int, registers: int, oper
     return int(result)
 
 
-def extent(array: int, general: int, axis: int) -> int:
-    """`array.shape[axis]`, or `array.ndim` for an axis of -1; `general` does it for any object."""
-    if word[array, TYPE] == word[shared, Shared.ARRAY_TYPE]:
-        rank = word[array, Array.NDIM] & C_INT
-        if axis < 0:
-            return int(c.PyLong_FromLongLong(rank))
-        if axis < rank:
-            return int(c.PyLong_FromLongLong(word[word[array, Array.SHAPE], axis]))
-    return int(c.PyObject_CallOneArg(general, array))
+def extent(array: int, axis: int) -> int:
+    """`array.shape[axis]`, or `array.ndim` for an axis of -1. It is -1 if Python must be asked."""
+    if word[array, TYPE] != word[shared, Shared.ARRAY_TYPE]:
+        return -1
+    rank = word[array, Array.NDIM] & C_INT
+    if axis < 0:
+        return int(rank)
+    if axis >= rank:
+        return -1
+    return int(word[word[array, Array.SHAPE], axis])
