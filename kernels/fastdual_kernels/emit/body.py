@@ -23,7 +23,7 @@ from .schedule import Copies, Schedule
 from .text import UNLIKELY, Text, Value, constant, vector
 
 SLOT_WORDS = 2
-_PREFETCH_BYTES = 2048
+_PREFETCH_BYTES = 6144
 _LOOP_COST = 16  # passes that a loop is assumed to make
 
 _DEBUG_INFO = """

@@ -1,8 +1,8 @@
 """Runs a batch: in chunks, on a pool of threads, with a padded last step. See `words`.
 
 Where there are sums, chunks depend on the kernel and the batch alone, so that any number of
-threads gives the same sums.
-Workers spin briefly after a job, since waking one takes longer than many batches do.
+threads gives the same sums. Workers spin briefly after a job, since waking one takes longer than
+many batches do.
 """
 
 from time import CLOCK_MONOTONIC
@@ -278,10 +278,9 @@ def last_step(
 
 def pad(buffer: int, rows: int, size: int, count: int, step: int) -> None:
     c.memcpy(buffer, rows, count * size)
-    if size == 8:
-        last = word[rows, count - 1]
-        for i in range(count, step):
-            word[buffer, i] = last
-    else:
-        for i in range(count, step):
-            c.memcpy(buffer + i * size, rows + (count - 1) * size, size)
+    last = buffer + (count - 1) * size
+    wanted = (step - count + 1) * size
+    filled = size
+    while filled < wanted:
+        c.memcpy(last + filled, last, min(filled, wanted - filled))
+        filled *= 2
