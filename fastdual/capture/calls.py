@@ -23,6 +23,7 @@ from ..session import GiveWay
 from ..table import Known, Primitive, is_number, known
 from . import compiled
 from .flow import variable_names
+from .frozen import is_numba
 from .iterators import Generator
 from .libraries import is_library, is_pure, module_of
 from .native import IS_VIEW, folded, most_varying, replayed
@@ -70,7 +71,7 @@ def invoked(run: Evaluator, function: Any, args: list[Any], kwargs: dict[str, An
         return interpreted(run, function, args, kwargs)
     if isinstance(function, type):
         return _instance(run, function, args, kwargs)
-    if compiled.is_numba(function):
+    if is_numba(function):
         return compiled.numba_call(run, function, args, kwargs)
     method = inspect.getattr_static(type(function), "__call__", None)
     if type(method) is FunctionType and (not is_library(method) or known(method)):

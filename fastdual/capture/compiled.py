@@ -14,43 +14,28 @@ from fastdual_kernels.graph import F64
 from .. import arrays
 from ..errors import needs_rule
 from ..numbers import Carrier, Number, Traced, as_numpy, as_python, traced
+from .frozen import frozen_names, source_of
 from .native import folded, most_varying
-
-
-def is_numba(function: Any) -> bool:
-    return type(function).__module__.startswith("numba.") and _source(function) is not None
-
-
-def _source(function: Any) -> Any:
-    dispatcher = getattr(function, "_dispatcher", function)
-    return getattr(dispatcher, "py_func", None) or getattr(function, "_pyfunc", None)
 
 
 def numba_call(run: Any, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     """As its compiled form would compute: with frozen globals, and integers that wrap."""
     if run.graph is None and not most_varying(run, None, args, kwargs):
         return folded(run, function, args, kwargs)
-    is_ufunc = hasattr(function, "_dispatcher")
-    outside = run.outside
+    dispatcher, source = getattr(function, "_dispatcher", function), source_of(function)
     if run.is_outside(function):
-        dispatcher = outside.attribute(function, "_dispatcher") if is_ufunc else function
-        has_source = hasattr(dispatcher, "py_func")
-        source = outside.attribute(dispatcher, "py_func" if has_source else "_pyfunc")
-        outside.call(_is_compiled, [dispatcher], None)
+        run.outside.guard_identity(function)
+        run.outside.pin(source)
+        run.frozen_by_numba[source] = run.outside.call(frozen_names, [dispatcher], None)
     else:
-        source = _source(function)
-    run.frozen_by_numba[source] = _frozen(getattr(function, "_dispatcher", function))
-    if is_ufunc:
+        run.frozen_by_numba[source] = frozen_names(dispatcher)
+    if dispatcher is not function:
         return arrays.elementwise(lambda *point: run.call(source, point), *args)
     signatures: Any = getattr(function, "nopython_signatures", ())
     if len(signatures) == 1 and not function._can_compile and not kwargs:
         args = list(map(_declared, args, signatures[0].args))
         return _declared(run.call(source, args), signatures[0].return_type)
     return run.call(source, args, kwargs)
-
-
-def _is_compiled(dispatcher: Any) -> bool:
-    return bool(getattr(dispatcher, "overloads", True))
 
 
 def _declared(value: Any, kind: Any) -> Any:
@@ -61,24 +46,6 @@ def _declared(value: Any, kind: Any) -> Any:
         if is_scalar
         else value
     )
-
-
-def _frozen(dispatcher: Any) -> dict[str, Any]:
-    for overload in getattr(dispatcher, "overloads", {}).values():
-        blocks = getattr(overload.type_annotation, "blocks", {})
-        values: Any = (
-            getattr(step, "value", None) for block in blocks.values() for step in block.body
-        )
-        return {
-            value.name: value.value
-            for value in values
-            if type(value).__name__ in ("Global", "FreeVar")
-            and (
-                isinstance(value.value, (int, float, complex, tuple, np.generic, np.ndarray))
-                or is_numba(value.value)
-            )
-        }
-    return {}
 
 
 def is_scalar_function(function: Any, args: list[Any], kwargs: dict[str, Any]) -> bool:

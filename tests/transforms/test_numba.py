@@ -1,6 +1,7 @@
 """Numba's functions inside ours, and ours inside numba's."""
 
 import math
+from types import ModuleType
 
 import numba
 import numpy as np
@@ -123,3 +124,43 @@ def test_a_callee_keeps_the_array_that_it_was_compiled_with():
     scaled(1.0)
     scope["rates"] = np.array([3.0])
     assert fd.derivative(scaled)(1.0) == scaled(1.0) == 2
+
+
+@pytest.mark.parametrize("read", ["rates[0]", "pair[0][0]", "config.rates[0]", "config.rate"])
+@pytest.mark.parametrize(
+    "make", [lambda: np.ones(3), lambda: np.ones(200_000), lambda: np.ones(6)[::2]]
+)
+def test_a_callee_sees_a_change_only_if_its_compiled_form_does(read, make):
+    rates, config = make(), ModuleType("config")
+    config.rates, config.rate = rates, 1.0
+    scope = {"rates": rates, "pair": (rates, 0), "config": config}
+    scaled = numba.njit(eval(f"lambda x: {read} * x", scope))
+    slope = fd.derivative(scaled)
+    assert scaled(1.0) == slope(1.0) == 1
+    rates[0] = config.rate = 5.0
+    assert slope(1.0) == slope(np.ones(3, np.float32))[0] == scaled(1.0)
+
+
+def test_a_callee_in_object_mode_freezes_nothing():
+    scope = {"rate": 2.0}
+    scaled = numba.jit(forceobj=True)(eval("lambda x: rate * x", scope))
+    assert scaled(1.0) == fd.derivative(scaled)(1.0) == 2
+    scope["rate"] = 3.0
+    assert fd.derivative(scaled)(1.0) == scaled(1.0) == 3
+
+
+@pytest.mark.parametrize("jit", [numba.njit, numba.vectorize])
+def test_callees_with_the_same_code_keep_their_own_values(jit):
+    def scaling(rate):
+        inner = jit(lambda x: rate * x)
+        return numba.njit(lambda x: inner(x) + rate * x)
+
+    for rate in (2.0, 3.0):
+        scaled = scaling(rate)
+        assert scaled(1.0) == fd.derivative(scaled)(1.0) == 2 * rate
+
+
+def test_callees_with_the_same_code_keep_their_own_signatures():
+    for signature in ("f8(f8)", "f4(f4)", "f8(f8)"):
+        third = numba.njit(signature)(lambda x: x / 3)
+        assert fd.vectorize(third)(1.0) == third(1.0)
