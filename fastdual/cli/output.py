@@ -46,7 +46,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def _rows(columns: Columns, what: str) -> Iterator[tuple[str, ...]]:
     for part in with_progress(next(iter(columns.values())).size, _ROWS_AT_ONCE, what):
-        yield from zip(*(map(str, column.flat[part]) for column in columns.values()), strict=True)
+        yield from zip(*(_spelled(column.flat[part]) for column in columns.values()), strict=True)
+
+
+def _spelled(numbers: np.ndarray[Any, Any]) -> Iterator[str]:
+    """Python is quicker than NumPy, but would give a float32 the digits of a float64."""
+    return map(str, numbers.tolist() if numbers.dtype == np.float64 else numbers)
 
 
 def show(columns: Columns) -> None:
