@@ -170,3 +170,9 @@ def test_tabulate_agrees_with_derivative(f):
     grid = -3 + 0.125 * np.arange(50)
     assert_allclose(fd.tabulate(f, -3, 0.125, 50, 1), fd.derivative(f)(grid), 1e-13)
     assert_array_equal(fd.tabulate(f, 0, 1, 0), [])
+
+
+def test_explain_counts_the_check_for_ties():
+    story = fd.explain(fd.derivative(lambda x: np.sin(x) if x < 0.5 else np.exp(x)), X)
+    live, final = map(int, re.search(r"the other (\d+) become (\d+)", story).groups())
+    assert final > live > 0

@@ -79,8 +79,8 @@ def _passes(
     )
     yield (
         "pruned",
-        f"{made - len(live)} were dead and {len(live) - len(final)} "
-        f"merged, which leaves {len(final)}",
+        f"{made - len(live)} were dead; the other {len(live)} become {len(final)}, "
+        "once merged and with any checks for ties",
     )
     yield "lowered", f"{len(low)} operations, with the maths routines written out"
     wide = varying(ordered(inspection.lowered.roots))
