@@ -41,13 +41,18 @@ def operand(plan: int, place: int) -> int:
     return plan + 8 * (Plan.WORDS + Operand.WORDS * place)
 
 
+def block_of(plan: int) -> int:
+    """`BLOCK`, in whole steps."""
+    return int(BLOCK // word[plan, Plan.STEP] * word[plan, Plan.STEP])
+
+
 def prepare(job: int, plan: int, slots: int, count: int) -> None:
     c.memset(job, 0, 8 * Job.WORDS)
     cost = word[plan, Plan.COST]
     unit = word[plan, Plan.STEP] * 2
     most = CHUNKS_EACH * word[word[shared, Shared.THREADS], 0]
     if word[plan, Plan.SUMS]:
-        unit = BLOCK // word[plan, Plan.STEP] * word[plan, Plan.STEP]
+        unit = block_of(plan)
         most = MOST_CHUNKS
     least = max(CHUNK_WORK, 32 * word[plan, Plan.SETUP])
     chunk = (max(least * 64 // cost, count // most) // unit + 1) * unit
@@ -200,7 +205,7 @@ def work(job: int, is_caller: int) -> None:
     word[meter, Meter.JOB] = job
     word[meter, Meter.IS_CALLER] = is_caller
     body = word[job, Job.BODY]
-    stride = BLOCK // word[plan, Plan.STEP] * word[plan, Plan.STEP]
+    stride = block_of(plan)
     if not word[plan, Plan.SUMS]:
         stride *= 32
     front = 0

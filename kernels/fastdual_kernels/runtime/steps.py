@@ -33,8 +33,7 @@ def dispatch(self: int, args: int, keywords: int) -> int:
 def bind(self: int, instance: int, owner: int) -> int:
     if instance and instance != word[shared, Shared.NONE]:
         return int(c.PyMethod_New(self, instance))
-    c.Py_IncRef(self)
-    return self
+    return owned(self)
 
 
 def hold(description: int, values: int, given: int) -> int:
@@ -80,8 +79,7 @@ def outcome(script: int, registers: int, operands: int) -> int:
             word[registers, word[step, Step.TARGET]] = value
             position += Step.WORDS
         elif kind == Kind.GIVE:
-            c.Py_IncRef(a)
-            return int(a)
+            return owned(a)
         else:
             holds = 1
             if kind == Kind.IS:
